@@ -1,0 +1,60 @@
+"""What a benchmark is written with. tests/benchmarks/run is the driver."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .compiler import Word
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table. `target` is the highest ratio of `fabtrace` to `peer` that meets the goal."""
+
+    name: str
+    unit: str
+    fabtrace: float
+    peer: float
+    peer_name: str
+    target: float | None = None
+
+    @property
+    def ratio(self) -> float:
+        return self.fabtrace / self.peer if self.peer > 0 else float("nan")
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and not self.ratio <= self.target
+
+
+def interleaved(variants: Mapping[str, Callable[[], float]], rounds: int = 7) -> dict[str, list[float]]:
+    """Every figure of each variant. They take turns, in rotating order, so that a slow spell hits all alike."""
+    names = list(variants)
+    figures: dict[str, list[float]] = {name: [] for name in names}
+    for turn in range(rounds):
+        first = turn % len(names)
+        for name in names[first:] + names[:first]:
+            figures[name].append(variants[name]())
+    return figures
+
+
+def best_of(variants: Mapping[str, Callable[[], float]], rounds: int = 7) -> dict[str, float]:
+    """The lowest figure of each variant over interleaved rounds: noise only ever adds time."""
+    return {name: min(figures) for name, figures in interleaved(variants, rounds).items()}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+def cost_of(command: Sequence[Word]) -> Cost:
+    """The wall time of an analyzer command, and the peak memory of its largest process. Jobs belong in run()."""
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024)
