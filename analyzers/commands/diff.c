@@ -1,0 +1,7 @@
+#include "commands/command.h"
+
+int command_diff(int argc, char **argv)
+{
+    (void)argc;
+    return command_refuse("%s is not built yet", argv[0]);
+}

@@ -1,0 +1,20 @@
+/* A histogram of durations, with the buckets of histogram.h. Zeroed is empty. */
+#ifndef DISTRIBUTION_H
+#define DISTRIBUTION_H
+
+#include "histogram.h"
+
+struct distribution {
+    double *counts; /* of buckets `first` to `first + length - 1`; fractional where a sample was scaled up */
+    unsigned first, length;
+    double total;
+};
+
+void distribution_add(struct distribution *distribution, unsigned bucket, double count);
+void distribution_merge(struct distribution *into, const struct distribution *from);
+void distribution_clear(struct distribution *distribution);
+
+/* The duration that `fraction` of the operations did not exceed, within 3%; 0 when empty. Cap it at the maximum. */
+uint64_t distribution_quantile(const struct distribution *distribution, double fraction);
+
+#endif

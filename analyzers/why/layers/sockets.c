@@ -1,0 +1,3 @@
+#include "why/layer.h"
+
+const struct why_layer why_layer_SOCKETS = {0};

@@ -1,0 +1,6 @@
+#include "why/why.h"
+
+void why_find_unfinished(struct why *why)
+{
+    (void)why;
+}

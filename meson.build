@@ -1,0 +1,49 @@
+project('fabtrace', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+        default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+add_project_arguments('-D_GNU_SOURCE', '-DFT_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments(cc.get_supported_arguments(
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wno-format-nonliteral', '-Wvla',
+  '-Wundef', '-Wwrite-strings', '-Wimplicit-fallthrough', '-Wno-format-truncation', '-Wno-missing-field-initializers',
+), language: 'c')
+
+sources = find_program('sh')
+list = [sources, '-c', 'find "$@" 2>/dev/null | sort', 'sh']
+format_sources = files('include/format/codec.c', 'include/format/metadata.c')
+
+shim_sources = files(run_command(list, 'shim', '-name', '*.[cS]', '-not', '-path', '*/provider/*', check: true).stdout().split())
+shim_maps = run_command(list, 'shim', '-name', '*.map', '-not', '-path', '*/provider/*', check: true).stdout().split()
+shim_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+foreach map : shim_maps
+  shim_link_args += '-Wl,--version-script=' + meson.project_source_root() / map
+endforeach
+shim_include = include_directories('include', 'shim')
+shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
+                      c_args: ['-U_FORTIFY_SOURCE', '-fno-plt'], gnu_symbol_visibility: 'hidden',
+                      link_args: shim_link_args, link_depends: shim_maps, install: true)
+if fs.exists('shim/record/lttng/provider/meson.build')
+  subdir('shim/record/lttng/provider')
+endif
+
+analyzer_dependencies = [
+  dependency('glib-2.0'), dependency('gio-2.0'), dependency('jansson'), dependency('libdw'), dependency('libelf'),
+  dependency('libarchive'), dependency('zlib'), dependency('babeltrace2'), cc.find_library('m'),
+  cc.find_library('iberty'),
+]
+analyzer_include = include_directories('include', 'analyzers')
+analyzer_sources = files(run_command(list, 'analyzers', '-name', '*.c', '-not', '-name', 'main.c', check: true).stdout().split())
+if fs.exists('analyzers/render/page/meson.build')
+  subdir('analyzers/render/page')
+endif
+analyzers = static_library('analyzers', analyzer_sources, format_sources, include_directories: analyzer_include,
+                           c_args: ['-DFT_LIBDIR="@0@"'.format(get_option('libdir'))],
+                           dependencies: analyzer_dependencies)
+analyzers_dep = declare_dependency(link_whole: analyzers, include_directories: analyzer_include,
+                                   dependencies: analyzer_dependencies)
+fabtrace = executable('fabtrace', 'analyzers/commands/main.c', dependencies: analyzers_dep, install: true)
+
+subdir('tests/unit')
+benchmark('table', find_program('python3'), args: files('tests/benchmarks/run'), depends: [shim, fabtrace], timeout: 0,
+          verbose: true, env: {'FABTRACE_BUILD': meson.project_build_root()})

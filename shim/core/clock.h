@@ -1,0 +1,52 @@
+/* The trace clock: nanoseconds that all of a launch's processes on one host agree on. */
+#ifndef FT_CLOCK_H
+#define FT_CLOCK_H
+
+#include "core/compiler.h"
+
+#include <time.h>
+
+enum { FT_CLOCK_SCALE_BITS = 32 };
+#define FT_MILLISECOND UINT64_C(1000000)
+#define FT_SECOND UINT64_C(1000000000)
+
+/* Nanoseconds a CPU tick, in fixed point; 0 where the CPU's counter is not to be trusted. */
+FT_SHARED uint64_t ft_clock_scale;
+
+uint64_t ft_system_clock(clockid_t clock);
+
+/* Measures a value for ft_clock_scale, in a fraction of a millisecond. */
+uint64_t ft_clock_calibrate(void);
+
+FT_INLINE uint64_t ft_ticks(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+#error "fabtrace supports x86-64 and aarch64"
+#endif
+}
+
+FT_INLINE uint64_t ft_clock_read(uint64_t scale)
+{
+    if (FT_UNLIKELY(!scale))
+        return ft_system_clock(CLOCK_MONOTONIC);
+    return (uint64_t)(__extension__((unsigned __int128)ft_ticks() * scale) >> FT_CLOCK_SCALE_BITS);
+}
+
+FT_INLINE uint64_t ft_now(void)
+{
+    return ft_clock_read(ft_clock_scale);
+}
+
+/* Never negative, even if the clock stepped back. */
+FT_INLINE uint64_t ft_elapsed(uint64_t start, uint64_t end)
+{
+    return end > start ? end - start : 0;
+}
+
+#endif

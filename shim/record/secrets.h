@@ -1,0 +1,16 @@
+/* Keeping secrets out of traces. */
+#ifndef FT_SECRETS_H
+#define FT_SECRETS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define FT_REDACTED "<redacted>"
+
+/* Whether the value of a setting with this name must not be recorded. Record FT_REDACTED in its place. */
+bool ft_is_secret_name(const char *name, size_t length);
+
+/* Overwrites, in free text, the values of secret variables and whatever is assigned to a secret name. */
+void ft_redact(char *text);
+
+#endif

@@ -1,0 +1,13 @@
+cmocka = dependency('cmocka')
+
+# shim_*_test.c link the shim's objects, and the others the analyzers.
+foreach source : run_command(list, '.', '-name', '*_test.c', check: true).stdout().split()
+  name = fs.stem(source)
+  if name.startswith('shim_')
+    unit = executable(name, source, objects: shim.extract_all_objects(recursive: true), dependencies: cmocka,
+                      include_directories: shim_include, link_args: shim_link_args)
+  else
+    unit = executable(name, source, dependencies: [cmocka, analyzers_dep])
+  endif
+  test(name, unit)
+endforeach
