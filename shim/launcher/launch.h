@@ -11,8 +11,8 @@ struct ft_launch {
     int rank, size, local_rank; /* as the launcher gave them, or -1 */
 };
 
-/* Runs when the shim is loaded, into any process, unless the mode is `off`. Must be quick. */
-void ft_launch_load(void);
+/* Runs when the shim is loaded, into any process, unless the mode is `off`. Must be quick. May edit `argv`. */
+void ft_launch_load(int argc, char **argv);
 
 void ft_launch_identify(struct ft_launch *launch);
 
