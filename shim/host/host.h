@@ -1,0 +1,20 @@
+/*
+ * Facts about the process and its host; docs/facts.md lists them. They are recorded when the recorder starts, and
+ * those that change again at its end, so a layer needs only the calls below. All keep errno.
+ */
+#ifndef FT_HOST_H
+#define FT_HOST_H
+
+/*
+ * Records the settings, parameter files and libraries that are new since the last time. Call it after MPI_Init, and
+ * after any other call that may load a fabric library or its plug-ins. It takes microseconds when nothing is new.
+ */
+void ft_host_refresh(void);
+
+/* The same for libraries only: call it before a library is unloaded. */
+void ft_host_note_libraries(void);
+
+/* Records that a library failed to load, given the text of dlerror(). */
+void ft_host_note_load_failure(const char *error);
+
+#endif
