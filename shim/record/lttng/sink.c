@@ -1,0 +1,182 @@
+/*
+ * New events go out as they are appended, changed rows at intervals and at the end. From time to time everything goes
+ * out again, so that a snapshot, a session started late or one that discarded events still holds a whole profile.
+ */
+#include "record/lttng/sink.h"
+
+#include "core/clock.h"
+#include "core/lock.h"
+#include "core/map.h"
+#include "core/recorder.h"
+#include "record/journal.h"
+#include "record/lttng/load.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Rows are sent more rarely as the run grows: after an eighth of its time so far, up to this long. */
+#define LONGEST_INTERVAL_NS (10 * FT_SECOND)
+enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024 };
+
+enum pass {
+    NEW_EVENTS,
+    LIVENESS, /* also the small rows that say where each thread is, and that the process lives */
+    CHANGED_ROWS,
+    EVERYTHING
+};
+
+const struct ft_provider *_Atomic ft_lttng_provider;
+static uint64_t process_id;
+
+static struct replay {
+    struct ft_lock lock;
+    bool started;
+    size_t offset;    /* in the journal, of the first event that has not been sent */
+    uint32_t number;  /* of that event */
+    uint64_t *hashes; /* of the events as last sent, by number */
+    size_t hash_count;
+    size_t bytes_since_everything;
+    bool sent_everything; /* since the session began, by a heartbeat: LTTng enables tracepoints one by one */
+    uint64_t started_ns, next_rows_ns;
+} replay;
+
+/* Whether event `number` differs from when this was last asked. True also when out of memory. */
+static bool has_changed(uint32_t number, const char *payload, size_t size)
+{
+    if (number >= replay.hash_count) {
+        const size_t count = 2 * (size_t)number + FIRST_HASHES;
+        uint64_t *hashes = realloc(replay.hashes, count * sizeof *hashes);
+        if (!hashes)
+            return true;
+        memset(hashes + replay.hash_count, 0, (count - replay.hash_count) * sizeof *hashes);
+        replay.hashes = hashes;
+        replay.hash_count = count;
+    }
+    const uint64_t hash = ft_hash_bytes(0, payload, size);
+    const bool changed = hash != replay.hashes[number];
+    replay.hashes[number] = hash;
+    return changed;
+}
+
+static bool is_row(unsigned id)
+{
+#define IS_THIS_ROW(row_id, name) || id == (row_id)
+    return false FT_ROW_EVENTS(IS_THIS_ROW);
+}
+
+static bool is_due(enum pass pass, const struct ft_record *record, uint32_t number, const char *payload)
+{
+    const unsigned id = record->header.id;
+    const bool is_new = pass == EVERYTHING || number >= replay.number;
+    if (!is_new && pass == LIVENESS && id != FT_EVENT_status && id != FT_EVENT_thread)
+        return false;
+    return (is_row(id) && has_changed(number, payload, record->header.size)) || is_new;
+}
+
+/* With the lock held. */
+static void send_events(const struct ft_provider *provider, enum pass pass)
+{
+    size_t size;
+    const char *journal = ft_journal_content(&size);
+    size_t offset = pass == NEW_EVENTS ? replay.offset : sizeof(struct ft_packet_header);
+    uint32_t number = pass == NEW_EVENTS ? replay.number : 0;
+    struct ft_record record;
+    for (; ft_decode_next(journal, size, &offset, &record) == FT_DECODED; number++) {
+        if (!is_due(pass, &record, number, journal + record.offset + sizeof record.header))
+            continue;
+        /* Decoded anew, so that no change falls between what is sent and the hash that stands for it. */
+        size_t again = record.offset;
+        ft_decode_next(journal, size, &again, &record);
+        const struct ft_origin origin = {process_id, record.header.timestamp, number, record.header.thread};
+        provider->profile_event(&origin, record.header.id, &record.event);
+        replay.bytes_since_everything += sizeof record.header + record.header.size;
+    }
+    replay.offset = offset;
+    replay.number = number;
+    if (pass == EVERYTHING)
+        replay.bytes_since_everything = 0;
+}
+
+void ft_lttng_catch_up(void)
+{
+    const struct ft_provider *provider = ft_lttng_provider;
+    /* Whoever holds the lock, or else the next heartbeat, sends this event. */
+    if (!provider || !provider->enabled() || !ft_try_lock(&replay.lock))
+        return;
+    FT_KEEP_ERRNO;
+    if (replay.started)
+        send_events(provider, NEW_EVENTS);
+    ft_unlock(&replay.lock);
+}
+
+void ft_lttng_operation(uint16_t thread, const struct ft_event_operation *event)
+{
+    /* Filling a sub-buffer wakes the consumer with a system call. */
+    const int kept_errno = errno;
+    atomic_load_explicit(&ft_lttng_provider, memory_order_relaxed)->operation(process_id, thread, event);
+    errno = kept_errno;
+}
+
+static void start_sink(void)
+{
+    const struct ft_provider *provider = ft_lttng_provider ? ft_lttng_provider : ft_lttng_load();
+    if (!provider)
+        return;
+    size_t size;
+    process_id = ((const struct ft_packet_header *)(const void *)ft_journal_content(&size))->process;
+    replay = (struct replay){.started = true, .offset = sizeof(struct ft_packet_header), .started_ns = ft_now()};
+    ft_lttng_provider = provider;
+    ft_lttng_catch_up();
+}
+FT_HOOK(FT_AT_START, start_sink);
+
+static enum pass pass_due(void)
+{
+    const uint64_t now = ft_now();
+    if (!replay.sent_everything || replay.bytes_since_everything > replay.offset) {
+        replay.sent_everything = true;
+        return EVERYTHING;
+    }
+    if (now < replay.next_rows_ns)
+        return LIVENESS;
+    const uint64_t interval = ft_elapsed(replay.started_ns, now) / INTERVAL_DIVISOR;
+    replay.next_rows_ns = now + (interval < LONGEST_INTERVAL_NS ? interval : LONGEST_INTERVAL_NS);
+    return CHANGED_ROWS;
+}
+
+static void send_at_heartbeat(void)
+{
+    const struct ft_provider *provider = ft_lttng_provider;
+    if (!provider || !ft_try_lock(&replay.lock))
+        return;
+    if (!provider->enabled())
+        replay.sent_everything = false;
+    else if (replay.started)
+        send_events(provider, pass_due());
+    ft_unlock(&replay.lock);
+}
+FT_HOOK(FT_AT_HEARTBEAT, send_at_heartbeat);
+
+void ft_lttng_finish(void)
+{
+    enum { TRIES = 200 };
+    const struct ft_provider *provider = ft_lttng_provider;
+    if (!provider || !provider->enabled())
+        return;
+    /* Bounded, since a signal handler that exits may have interrupted the holder. */
+    for (int try = 0; try < TRIES; try++) {
+        if (ft_try_lock(&replay.lock)) {
+            if (replay.started)
+                send_events(provider, EVERYTHING);
+            ft_unlock(&replay.lock);
+            return;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = FT_MILLISECOND}, NULL);
+    }
+}
+
+static void forget_parent(void)
+{
+    replay = (struct replay){0};
+}
+FT_HOOK(FT_AT_FORK, forget_parent);

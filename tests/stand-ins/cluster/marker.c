@@ -1,0 +1,7 @@
+/* Stands for a user's own preload. It shows that it was loaded through the variable that ring.c prints. */
+#include <stdlib.h>
+
+__attribute__((constructor)) static void mark(void)
+{
+    setenv("USERS_OWN", "preloaded", 1);
+}
