@@ -1,0 +1,88 @@
+/* One call that starts a UCX operation, from its wrapper's first line to its last. */
+#ifndef FT_UCX_POST_H
+#define FT_UCX_POST_H
+
+#include "layers/ucx/datatypes.h"
+#include "layers/ucx/endpoints.h"
+#include "layers/ucx/requests.h"
+#include "record/pending.h"
+
+/* What a call is asked to move. `ep` is NULL unless it sends. */
+struct ft_ucx_message {
+    ucp_ep_h ep;
+    enum ft_ucx_protocol protocol;
+    const void *buffer;
+    size_t count;
+    size_t header_bytes;
+};
+
+struct ft_ucx_post {
+    struct ft_span span;
+    struct ft_ucx_poster *poster;
+    const struct ft_ucx_endpoint *endpoint;
+    enum ft_ucx_protocol protocol;
+    uint64_t bytes;
+    bool generic, relayed;
+};
+
+FT_COLD void ft_ucx_post_failed(struct ft_op *op, struct ft_span span, struct ft_transfer transfer,
+                                ucs_status_t status);
+
+FT_INLINE bool ft_ucx_post_begin(struct ft_ucx_post *post, struct ft_ucx_poster *poster, uintptr_t site,
+                                 struct ft_ucx_message message, ucp_datatype_t datatype)
+{
+    if (FT_UNLIKELY(!ft_thread_for(&poster->op)))
+        return false;
+    post->poster = poster;
+    post->endpoint = message.ep ? ft_ucx_endpoint(message.ep) : NULL;
+    post->protocol = message.protocol;
+    post->bytes = message.header_bytes + ft_ucx_bytes(message.buffer, message.count, datatype);
+    post->relayed = false;
+    post->generic = ft_ucx_is_generic(datatype);
+    if (FT_UNLIKELY(post->generic))
+        ft_ucx_packed_size = 0;
+    return ft_span_begin(&post->span, &poster->op, site, FT_TIME_POST);
+}
+
+/* What to give UCX in place of the program's callback. */
+FT_INLINE ft_function *ft_ucx_post_callback(struct ft_ucx_post *post, ft_function *callback)
+{
+    ft_function *relay = ft_ucx_relay(post->poster, callback);
+    post->relayed = relay;
+    return relay ? relay : callback;
+}
+
+/* `result` is a request, or a status. `received` is the length of what a receive got at once, if known. */
+FT_INLINE void ft_ucx_post_end(const struct ft_ucx_post *post, ucs_status_ptr_t result, const size_t *received)
+{
+    const struct ft_span *span = &post->span;
+    struct ft_transfer transfer = {.bytes = post->bytes, .peer = FT_PEER_NONE};
+    if (FT_UNLIKELY(post->generic))
+        transfer.bytes += ft_ucx_packed_size;
+    if (post->endpoint) {
+        const struct ft_ucx_lanes *lanes = &post->endpoint->lanes;
+        transfer.channel = transfer.bytes < lanes->bulk_from[post->protocol] ? lanes->channel : lanes->bulk_channel;
+        transfer.peer = post->endpoint->peer;
+    }
+    if (FT_UNLIKELY(UCS_PTR_IS_ERR(result))) {
+        ft_ucx_post_failed(&post->poster->op, *span, transfer, UCS_PTR_STATUS(result));
+        return;
+    }
+    if (post->endpoint)
+        ft_span_sent(span, transfer.channel, transfer.peer, transfer.bytes);
+    const uint64_t end_ns = ft_span_end(span, &transfer);
+
+    if (!result) {
+        const struct ft_request request = {.start_ns = span->start_ns,
+                                           .site = span->site,
+                                           .peer = transfer.peer,
+                                           .op = span->op,
+                                           .inside = (uint16_t)span->outer,
+                                           .channel = transfer.channel};
+        ft_complete(span->thread, &request, received ? *received : transfer.bytes, false, end_ns ? end_ns : ft_now());
+    } else if (post->relayed) {
+        ft_ucx_follow(result, post->poster, span, &transfer);
+    }
+}
+
+#endif

@@ -1,0 +1,169 @@
+#include "layers/ucx/requests.h"
+
+#include "core/recorder.h"
+#include "record/pending.h"
+
+/* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
+enum { TABLES = 64, PAGE_BITS = 12, CACHE_LINE = 64 };
+
+/* In `flags`: the callback ran before the post returned. `start_ns` is when, and `peer` holds the status. */
+enum { COMPLETED_EARLY = 1 };
+
+static struct {
+    _Alignas(CACHE_LINE) struct ft_pending requests;
+} tables[TABLES];
+
+/* Readies a thread that has so far only run callbacks. */
+static struct ft_op callback_op = FT_OP(UCX, OTHER, "ucp_callback");
+
+FT_INLINE struct ft_pending *table_of(const void *request)
+{
+    return &tables[ft_hash((uintptr_t)request >> PAGE_BITS) % TABLES].requests;
+}
+
+FT_INLINE void complete(struct ft_thread *thread, const struct ft_request *request, ucs_status_t status,
+                        uint64_t length, uint64_t now_ns)
+{
+    if (FT_UNLIKELY(status == UCS_ERR_CANCELED))
+        return;
+    struct ft_ucx_poster *poster = (struct ft_ucx_poster *)(uintptr_t)request->user;
+    const bool failed = status != UCS_OK;
+    ft_complete(thread, request, poster->shape == FT_UCX_NO_LENGTH ? request->bytes : length, failed, now_ns);
+    if (FT_UNLIKELY(failed)) {
+        struct ft_details details;
+        ft_details_clear(&details);
+        ft_detail(&details, "bytes", "%zu", (size_t)request->bytes);
+        ft_detail_text(&details, "seen", "at completion");
+        ft_ucx_report(&poster->op, request->site, status, &details);
+    }
+}
+
+void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
+                   const struct ft_transfer *transfer)
+{
+    struct ft_pending *table = table_of(request);
+    ft_lock(&table->lock);
+    /* An entry that is older than this post is what an earlier use of the request's memory left behind. */
+    const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
+    const bool completed = found && found->flags & COMPLETED_EARLY && found->start_ns >= span->start_ns;
+    const struct ft_request early = completed ? *found : (struct ft_request){0};
+    struct ft_request *added = ft_pending_add(table, (uintptr_t)request, span, transfer);
+    if (added)
+        added->user = (uintptr_t)poster;
+    if (!completed || !added) {
+        ft_unlock(&table->lock);
+        return;
+    }
+    const struct ft_request posted = *ft_pending_take(table, (uintptr_t)request);
+    ft_unlock(&table->lock);
+    complete(span->thread, &posted, (ucs_status_t)early.peer, early.bytes, early.start_ns);
+}
+
+static void note_completion(void *request, ucs_status_t status, uint64_t length)
+{
+    struct ft_thread *thread = ft_thread_for(&callback_op);
+    if (FT_UNLIKELY(!thread))
+        return;
+    const uint64_t now_ns = ft_now();
+    struct ft_pending *table = table_of(request);
+    ft_lock(&table->lock);
+    const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
+    if (found && !(found->flags & COMPLETED_EARLY)) {
+        const struct ft_request posted = *found;
+        ft_unlock(&table->lock);
+        complete(thread, &posted, status, length, now_ns);
+        return;
+    }
+    struct ft_request *early = ft_pending_add(table, (uintptr_t)request, &(struct ft_span){.start_ns = now_ns},
+                                              &(struct ft_transfer){.bytes = length, .peer = status});
+    if (early)
+        early->flags = COMPLETED_EARLY;
+    ft_unlock(&table->lock);
+}
+
+/* UCX never calls the callback of a request that is freed before it completes. */
+FT_INTERPOSE(ft_ucp, ucp_request_free);
+FT_EXPORT void ucp_request_free(void *request)
+{
+    struct ft_pending *table = table_of(request);
+    if (__atomic_load_n(&table->count, __ATOMIC_RELAXED)) {
+        ft_lock(&table->lock);
+        const struct ft_request *found = ft_pending_find(table, (uintptr_t)request);
+        if (found && !(found->flags & COMPLETED_EARLY))
+            ft_pending_take(table, (uintptr_t)request);
+        ft_unlock(&table->lock);
+    }
+    FT_NEXT(ucp_request_free)(request);
+}
+
+/* Every kind of UCX callback takes these arguments or fewer, all in registers. */
+typedef void any_callback(void *request, ucs_status_t status, void *third, void *fourth);
+
+static __attribute__((noinline)) void relay(void *request, ucs_status_t status, void *third, void *fourth,
+                                            const struct ft_ucx_relay *bound)
+{
+    uint64_t length = 0;
+    if (status == UCS_OK && bound->shape == FT_UCX_TAG_INFO)
+        length = ((const ucp_tag_recv_info_t *)third)->length;
+    else if (status == UCS_OK && bound->shape == FT_UCX_LENGTH)
+        length = (uintptr_t)third;
+    note_completion(request, status, length);
+    if (bound->callback)
+        ((any_callback *)bound->callback)(request, status, third, fourth);
+}
+
+#define EIGHT(X, high) X(high##0) X(high##1) X(high##2) X(high##3) X(high##4) X(high##5) X(high##6) X(high##7)
+#define OCTAL_RELAY_NUMBERS(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05)
+
+#define RELAY_PROTOTYPE(number) static any_callback relay_##number;
+OCTAL_RELAY_NUMBERS(RELAY_PROTOTYPE)
+
+#define RELAY_ENTRY(number) {.relay = (ft_function *)relay_##number},
+static struct ft_ucx_relay relays[] = {OCTAL_RELAY_NUMBERS(RELAY_ENTRY)};
+static atomic_uint relays_bound;
+static struct ft_lock binding;
+
+#define RELAY(number)                                                                         \
+    static void relay_##number(void *request, ucs_status_t status, void *third, void *fourth) \
+    {                                                                                         \
+        relay(request, status, third, fourth, &relays[number]);                               \
+    }
+OCTAL_RELAY_NUMBERS(RELAY)
+
+static struct ft_ucx_relay *bound_relay(ft_function *callback, enum ft_ucx_shape shape)
+{
+    const unsigned count = atomic_load(&relays_bound);
+    for (unsigned i = 0; i < count; i++)
+        if (relays[i].callback == callback && relays[i].shape == shape)
+            return &relays[i];
+    return NULL;
+}
+
+ft_function *ft_ucx_find_relay(struct ft_ucx_poster *poster, ft_function *callback)
+{
+    struct ft_ucx_relay *found = bound_relay(callback, poster->shape);
+    if (!found) {
+        ft_lock(&binding);
+        found = bound_relay(callback, poster->shape);
+        const unsigned count = atomic_load(&relays_bound);
+        if (!found && count < FT_COUNT(relays)) {
+            found = &relays[count];
+            found->callback = callback;
+            found->shape = poster->shape;
+            atomic_store(&relays_bound, count + 1);
+        }
+        ft_unlock(&binding);
+    }
+    if (!found)
+        return NULL;
+    atomic_store(&poster->latest, found);
+    return found->relay;
+}
+
+static void forget_parents_requests(void)
+{
+    for (size_t i = 0; i < TABLES; i++)
+        tables[i].requests = (struct ft_pending){0};
+    ft_unlock(&binding);
+}
+FT_HOOK(FT_AT_FORK, forget_parents_requests);
