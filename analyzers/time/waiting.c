@@ -1,0 +1,293 @@
+/*
+ * Tells waiting from transfer, and finds who caused it.
+ *
+ * Ranks that block on each other, in a communicator's collectives or as peers, form a group. In a group, a rank that
+ * computes for longer and is in calls for less is what the others wait for, whether directly or down a chain.
+ */
+#include "time/balance.h"
+
+/* Blocking for less than this share of a rank's working time ties it to nobody. */
+static const double TIE_SHARE = 0.005;
+
+/* A straggler is late by at least this share of its working time, and then some. */
+static const double STRAGGLER_SHARE = 0.05;
+static const double STRAGGLER_MARGIN_NS = 10 * MILLISECOND;
+
+/* Matching does not see polls or rooted collectives. Waiting counts as measured if it saw this share. */
+static const double MEASURED_SHARE = 0.95;
+
+struct member {
+    struct rank_time *rank;
+    int group;
+};
+
+static int find_group(int *groups, int index)
+{
+    while (groups[index] != index) {
+        groups[index] = groups[groups[index]];
+        index = groups[index];
+    }
+    return index;
+}
+
+static void join(int *groups, int one, int other)
+{
+    groups[find_group(groups, one)] = find_group(groups, other);
+}
+
+static bool ties(const struct rank_time *rank, uint64_t blocked_ns)
+{
+    return (double)blocked_ns > TIE_SHARE * (double)split_working_ns(&rank->split);
+}
+
+static void join_by_communicators(const struct balance *balance, int *groups)
+{
+    /* For each communicator, a member that blocked in it. The late one itself did not, hence two passes. */
+    g_autoptr(GHashTable) blocked = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    struct rank_time *ranks = &g_array_index(balance->ranks, struct rank_time, 0);
+    FOR_EACH(struct rank_time, rank, balance->ranks) {
+        FOR_EACH(const struct ft_event_communicator, communicator, rank->process->rows[FT_EVENT_communicator]) {
+            const gint64 key = communicator_key(rank->process, communicator->context);
+            if (ties(rank, communicator->collective_ns) && !g_hash_table_contains(blocked, &key))
+                g_hash_table_insert(blocked, g_memdup2(&key, sizeof key), rank);
+        }
+    }
+    FOR_EACH(const struct rank_time, rank, balance->ranks) {
+        FOR_EACH(const struct ft_event_communicator, communicator, rank->process->rows[FT_EVENT_communicator]) {
+            const gint64 key = communicator_key(rank->process, communicator->context);
+            const struct rank_time *other = g_hash_table_lookup(blocked, &key);
+            if (other)
+                join(groups, (int)(rank - ranks), (int)(other - ranks));
+        }
+    }
+}
+
+static void join_by_peers(const struct balance *balance, int *groups)
+{
+    for (guint index = 0; index < balance->ranks->len; index++) {
+        const struct rank_time *rank = &g_array_index(balance->ranks, struct rank_time, index);
+        FOR_EACH(const struct ft_event_traffic, traffic, rank->process->traffic) {
+            if (traffic->channel || traffic->paused || !ties(rank, traffic->send_ns + traffic->receive_ns))
+                continue;
+            const int peer = balance_index(balance, process_peer_rank(rank->process, traffic->peer));
+            if (peer >= 0)
+                join(groups, (int)index, peer);
+        }
+    }
+}
+
+static uint64_t compute_ns(const struct rank_time *rank)
+{
+    return rank->split.parts[PART_COMPUTE];
+}
+
+/* Without the call that a hung or killed rank never left. */
+static uint64_t finished_calls_ns(const struct rank_time *rank)
+{
+    return split_communication_ns(&rank->split) - rank->open_call_ns;
+}
+
+/* How long `late` held `rank` up. Computing on after the last call, or simply having fewer calls, is not lateness. */
+static uint64_t held_up_ns(const struct rank_time *rank, const struct rank_time *late)
+{
+    return MIN(excess(compute_ns(late), compute_ns(rank)), excess(finished_calls_ns(rank), finished_calls_ns(late)));
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    const struct member *first = a;
+    const struct member *second = b;
+    if (first->group != second->group)
+        return COMPARE(first->group, second->group);
+    return COMPARE(compute_ns(first->rank), compute_ns(second->rank));
+}
+
+/* Group by group, least computation first. */
+static GArray *find_members(const struct balance *balance)
+{
+    const int count = (int)balance->ranks->len;
+    g_autofree int *groups = g_new(int, count);
+    for (int index = 0; index < count; index++)
+        groups[index] = index;
+    join_by_communicators(balance, groups);
+    join_by_peers(balance, groups);
+
+    GArray *members = g_array_new(false, false, sizeof(struct member));
+    for (int index = 0; index < count; index++) {
+        const struct member member = {&g_array_index(balance->ranks, struct rank_time, index),
+                                      find_group(groups, index)};
+        if (member.rank->has_mpi)
+            g_array_append_val(members, member);
+    }
+    g_array_sort(members, compare_members);
+    return members;
+}
+
+static bool is_matched(const struct balance *balance)
+{
+    return balance->matching && !balance->matching->incomplete;
+}
+
+/* The most that a rank can have waited. */
+static uint64_t waiting_limit_ns(const struct balance *balance, const struct rank_time *rank)
+{
+    const uint64_t blocked_ns = rank->split.parts[PART_TRANSFER];
+    if (!is_matched(balance))
+        return blocked_ns;
+    return excess(blocked_ns, balance->matching->transfer_ns[balance_index(balance, rank->process->rank)]);
+}
+
+/* Each step up in computation is waited out by the ranks below it, and charged in equal shares to those above. */
+static void blame_group(struct balance *balance, const struct member *members, guint count)
+{
+    const struct rank_time *last = members[count - 1].rank;
+    const struct rank_time *typical = members[(count - 1) / 2].rank;
+    double waiters = 0;
+    double cost_ns = 0;
+    for (guint index = 1; index < count; index++) {
+        struct rank_time *below = members[index - 1].rank;
+        const struct rank_time *rank = members[index].rank;
+        below->steady_ns = MIN(held_up_ns(below, last), waiting_limit_ns(balance, below));
+        waiters += ratio((double)below->steady_ns, (double)(compute_ns(last) - compute_ns(below)));
+        cost_ns += (double)(compute_ns(rank) - compute_ns(below)) * waiters / (count - index);
+
+        const struct straggler straggler = {.process = rank->process,
+                                            .cost_ns = whole(cost_ns),
+                                            .delay_ns = MIN(held_up_ns(typical, rank), typical->steady_ns),
+                                            .working_ns = split_working_ns(&rank->split)};
+        if ((double)straggler.delay_ns >= STRAGGLER_SHARE * (double)straggler.working_ns + STRAGGLER_MARGIN_NS)
+            g_array_append_val(balance->stragglers, straggler);
+    }
+}
+
+static bool is_collective_work(const struct rank_time *rank, const struct usage *usage)
+{
+    return usage->thread == rank->thread && series_is_work(usage->series) && op_synchronises(usage->series->op);
+}
+
+/*
+ * For each series of synchronising collectives, what one costs when nobody is late. The last of N ranks to arrive
+ * does not wait, whoever it is, so that is the time of the fastest Nth of the calls.
+ */
+static GHashTable *find_unhindered_times(const struct balance *balance)
+{
+    GHashTable *times = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    FOR_EACH(const struct rank_time, rank, balance->ranks) {
+        FOR_EACH(const struct usage, usage, rank->process->usage) {
+            if (!is_collective_work(rank, usage))
+                continue;
+            double *callers = g_hash_table_lookup(times, usage->series);
+            if (!callers) {
+                callers = g_new0(double, 1);
+                g_hash_table_insert(times, (gpointer)usage->series, callers);
+            }
+            ++*callers;
+        }
+    }
+    GHashTableIter entries;
+    gpointer series;
+    gpointer value;
+    g_hash_table_iter_init(&entries, times);
+    while (g_hash_table_iter_next(&entries, &series, &value)) {
+        const double callers = *(double *)value;
+        *(double *)value = (double)distribution_quantile(&((const struct series *)series)->times, 0.5 / callers);
+    }
+    return times;
+}
+
+static uint64_t collective_waiting_ns(const struct rank_time *rank, GHashTable *unhindered_times)
+{
+    uint64_t waiting_ns = 0;
+    FOR_EACH(const struct usage, usage, rank->process->usage) {
+        if (!is_collective_work(rank, usage))
+            continue;
+        const double *unhindered_ns = g_hash_table_lookup(unhindered_times, usage->series);
+        waiting_ns += excess(usage->total_ns, whole(*unhindered_ns * (double)usage->count));
+    }
+    return waiting_ns;
+}
+
+static void move_transfer_to_waiting(struct balance *balance)
+{
+    g_autoptr(GHashTable) unhindered_times = find_unhindered_times(balance);
+    double all_seen_ns = 0;
+    double all_ns = 0;
+    for (guint index = 0; index < balance->ranks->len; index++) {
+        struct rank_time *rank = &g_array_index(balance->ranks, struct rank_time, index);
+        const uint64_t seen_ns =
+            is_matched(balance) ? balance->matching->waited_ns[index] : collective_waiting_ns(rank, unhindered_times);
+        const uint64_t waiting_ns = MIN(rank->split.parts[PART_TRANSFER], MAX(rank->steady_ns, seen_ns));
+        rank->split.parts[PART_TRANSFER] -= waiting_ns;
+        rank->split.parts[PART_WAITING] += waiting_ns;
+        all_seen_ns += (double)seen_ns;
+        all_ns += (double)waiting_ns;
+    }
+    balance->estimated = !is_matched(balance) || all_seen_ns < MEASURED_SHARE * all_ns;
+}
+
+/* The series in which the ranks that were held up spent most time beyond what the stragglers spent there. */
+static const struct series *where_waited(const struct balance *balance, GHashTable *stragglers)
+{
+    g_autoptr(GHashTable) totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const double late = g_hash_table_size(stragglers);
+    FOR_EACH(const struct rank_time, rank, balance->ranks) {
+        const bool is_late = g_hash_table_contains(stragglers, rank->process);
+        FOR_EACH(const struct usage, usage, rank->process->usage) {
+            if (usage->thread != rank->thread || !series_is_work(usage->series))
+                continue;
+            double *total_ns = g_hash_table_lookup(totals, usage->series);
+            if (!total_ns) {
+                total_ns = g_new0(double, 1);
+                g_hash_table_insert(totals, (gpointer)usage->series, total_ns);
+            }
+            *total_ns += (double)usage->total_ns / (is_late ? -late : balance->ranks->len - late);
+        }
+    }
+    const struct series *worst = NULL;
+    double worst_ns = 0;
+    GHashTableIter entries;
+    gpointer series;
+    gpointer total_ns;
+    g_hash_table_iter_init(&entries, totals);
+    while (g_hash_table_iter_next(&entries, &series, &total_ns)) {
+        if (*(double *)total_ns > worst_ns) {
+            worst_ns = *(double *)total_ns;
+            worst = series;
+        }
+    }
+    return worst;
+}
+
+static void name_the_call(struct balance *balance)
+{
+    g_autoptr(GHashTable) stragglers = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct straggler, straggler, balance->stragglers)
+        g_hash_table_add(stragglers, (gpointer)straggler->process);
+    const struct series *series = where_waited(balance, stragglers);
+    if (!series)
+        return;
+    FOR_EACH(struct straggler, straggler, balance->stragglers) {
+        straggler->op = series->op;
+        straggler->site = series->site;
+    }
+}
+
+static int compare_stragglers(const void *a, const void *b)
+{
+    return COMPARE(((const struct straggler *)b)->cost_ns, ((const struct straggler *)a)->cost_ns);
+}
+
+void balance_find_waiting(struct balance *balance)
+{
+    g_autoptr(GArray) found = find_members(balance);
+    const struct member *members = (const struct member *)(void *)found->data;
+    for (guint first = 0, end = 0; first < found->len; first = end) {
+        while (end < found->len && members[end].group == members[first].group)
+            end++;
+        blame_group(balance, &members[first], end - first);
+    }
+    move_transfer_to_waiting(balance);
+    g_array_sort(balance->stragglers, compare_stragglers);
+    if (balance->stragglers->len)
+        name_the_call(balance);
+}
