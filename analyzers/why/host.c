@@ -19,14 +19,16 @@ struct field {
     }
 
 /* clang-format off */
-#define FIELDS_setting(T) F(T, value), F(T, origin), F(T, line), F(T, by_launcher)
+#define FIELDS_setting(T) \
+    F(T, value), F(T, origin), F(T, line), F(T, by_launcher), F(T, overrides), F(T, carriage_return)
 #define FIELDS_library(T) \
     F(T, path), F(T, loaded_as), F(T, version), F(T, build_id), F(T, needs), F(T, plugins), F(T, debug)
 #define FIELDS_library_copy(T) F(T, path), F(T, found_by), F(T, folder)
 #define FIELDS_load_failure(T) F(T, error)
 #define FIELDS_rdma_device(T) \
-    F(T, driver), F(T, uverbs), F(T, firmware), F(T, board), F(T, node_type), F(T, pci_address), F(T, vendor), \
-    F(T, product), F(T, numa_node), F(T, pcie_speed), F(T, pcie_max_speed), F(T, pcie_width), F(T, pcie_max_width)
+    F(T, driver), F(T, uverbs), F(T, firmware), F(T, board), F(T, node_type), F(T, pci_address), F(T, local_cpus), \
+    F(T, vendor), F(T, product), F(T, numa_node), F(T, pcie_speed), F(T, pcie_max_speed), F(T, pcie_width), \
+    F(T, pcie_max_width)
 #define FIELDS_rdma_port(T) \
     F(T, device), F(T, state), F(T, phys_state), F(T, link_layer), F(T, rate), F(T, netdev), F(T, pkeys), \
     F(T, number), F(T, lid), F(T, sm_lid)
@@ -102,7 +104,12 @@ HOST_THINGS(DEFINE_NEXT)
     {                                                                                            \
         return thing_of(process_fact(process, topic, name), type##_fields, sizeof(struct type)); \
     }
-HOST_THINGS(DEFINE_LOOK_UP)
+NAMED_THINGS(DEFINE_LOOK_UP)
+
+const struct setting *setting_of_fact(const struct fact *fact)
+{
+    return thing_of(fact, setting_fields, sizeof(struct setting));
+}
 
 int64_t process_number(const struct process *process, const char *topic, const char *subject, const char *key)
 {

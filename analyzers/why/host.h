@@ -18,9 +18,11 @@ enum { UNKNOWN_NUMBER = -1 };
 struct setting {
     const char *name; /* the variable; a parameter file's `btl` is OMPI_MCA_btl */
     const char *value;
-    const char *origin; /* "environment", "runtime" (a library set it), or the path of a parameter file */
-    int64_t line;       /* in that file */
-    bool by_launcher;   /* the launcher set it for its own use */
+    const char *origin;   /* "environment", "runtime" (a library set it), or the path of a parameter file */
+    int64_t line;         /* in that file */
+    bool by_launcher;     /* the launcher set it for its own use */
+    bool overrides;       /* its file wins over the environment */
+    bool carriage_return; /* the library saw one after `value`: the file was saved on Windows */
 };
 
 struct library {
@@ -50,6 +52,7 @@ struct rdma_device {
     const char *driver; /* "mlx5_core", "efa", "hfi1", "rxe" */
     const char *uverbs; /* "uverbs0"; "" if ib_uverbs does not know the device */
     const char *firmware, *board, *node_type, *pci_address;
+    const char *local_cpus;                                         /* "0-15" */
     int64_t vendor, product, numa_node;                             /* PCI ids */
     int64_t pcie_speed, pcie_max_speed, pcie_width, pcie_max_width; /* MT/s and lanes */
 };
@@ -113,8 +116,8 @@ struct limit {
 };
 
 /* X(type, topic) */
-#define HOST_THINGS(X)              \
-    X(setting, "setting")           \
+#define HOST_THINGS(X) X(setting, "setting") NAMED_THINGS(X)
+#define NAMED_THINGS(X)             \
     X(library, "library")           \
     X(library_copy, "library-copy") \
     X(load_failure, "load-failure") \
@@ -145,6 +148,7 @@ const struct setting *user_setting(const struct process *process, const char *na
 /* The value in force, or NULL. */
 const char *setting_value(const struct process *process, const char *name);
 
+const struct setting *setting_of_fact(const struct fact *fact);
 bool setting_is_from_file(const struct setting *setting);
 
 /* "FI_PROVIDER=tcp", or "btl = ^ofi (/etc/openmpi/openmpi-mca-params.conf:63)". Interned. */

@@ -1,19 +1,51 @@
-/* The shim records a variable's origins from the weakest to the strongest, so its newest fact is the one in force. */
 #include "why/host.h"
 
 #include <string.h>
 
 enum { LONGEST_WORD = 64, SHORT_WORD = 6 };
 
+enum strength { FROM_FILE, FROM_ENVIRONMENT, FROM_LIBRARY, FROM_OVERRIDING_FILE };
+
+static enum strength strength_of(const struct setting *setting)
+{
+    if (setting_is_from_file(setting))
+        return setting->overrides ? FROM_OVERRIDING_FILE : FROM_FILE;
+    return same_text(setting->origin, "runtime") ? FROM_LIBRARY : FROM_ENVIRONMENT;
+}
+
+/* Open MPI 5's launcher copies the parameter files into the ranks' environment. */
+static bool is_copy_of(const struct process *process, const struct setting *setting, const struct setting *original)
+{
+    return original && strength_of(setting) == FROM_ENVIRONMENT && setting->value == original->value &&
+           process_fact(process, "setting", "PRTE_LAUNCHED");
+}
+
+/* Of equally strong origins, the later recorded wins. */
+static const struct setting *strongest(const struct process *process, const char *name, bool counts_libraries)
+{
+    const struct setting *best = NULL;
+    const struct setting *best_in_file = NULL;
+    FOR_EACH(const struct fact, fact, process->facts) {
+        if (fact->subject[0] != name[0] || strcmp(fact->subject, name) != 0 || !same_text(fact->topic, "setting"))
+            continue;
+        const struct setting *setting = setting_of_fact(fact);
+        if (strength_of(setting) == FROM_FILE)
+            best_in_file = setting;
+        if ((counts_libraries || strength_of(setting) != FROM_LIBRARY) &&
+            (!best || strength_of(setting) >= strength_of(best)))
+            best = setting;
+    }
+    return best && is_copy_of(process, best, best_in_file) ? best_in_file : best;
+}
+
+const struct setting *process_setting(const struct process *process, const char *name)
+{
+    return strongest(process, name, true);
+}
+
 const struct setting *user_setting(const struct process *process, const char *name)
 {
-    const struct setting *found = process_setting(process, name);
-    if (found && same_text(found->origin, "runtime")) {
-        found = NULL;
-        FOR_EACH_OF(setting, setting, process)
-            if (same_text(setting->name, name) && !same_text(setting->origin, "runtime"))
-                found = setting;
-    }
+    const struct setting *found = strongest(process, name, false);
     return found && !found->by_launcher ? found : NULL;
 }
 

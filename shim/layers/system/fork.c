@@ -1,0 +1,80 @@
+/* Starting a child while memory is registered. The command is not recorded. */
+#include "core/files.h"
+#include "core/recorder.h"
+#include "core/symbols.h"
+#include "host/parts.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FORKS_ALWAYS_KEPT = 8, STATUS_SIZE = 4096 };
+
+static FT_THREAD_LOCAL bool is_forking;
+static atomic_int forks;
+static atomic_bool has_seen_pinned_memory;
+
+static const char *verbs_protection(void)
+{
+    static const struct ft_library verbs = {FT_LAYER_VERBS, {"libibverbs.so.1"}};
+    static const char *const states[] = {"disabled", "enabled", "unneeded"}; /* enum ibv_fork_status */
+    int (*state_of)(void) = (int (*)(void))ft_lookup(&verbs, "ibv_is_fork_initialized", NULL);
+    const unsigned state = state_of ? (unsigned)state_of() : FT_COUNT(states);
+    return state < FT_COUNT(states) ? states[state] : NULL;
+}
+
+static void note_fork(const char *function)
+{
+    FT_KEEP_ERRNO;
+    if (!ft_recording() || has_seen_pinned_memory)
+        return;
+    char status[STATUS_SIZE];
+    const int64_t pinned_kib =
+        ft_read_file(status, sizeof status, "/proc/self/status") > 0 ? ft_number_after(status, "\nVmPin:", 10) : 0;
+    const int number = atomic_fetch_add(&forks, 1) + 1;
+    if (pinned_kib <= 0 && number > FORKS_ALWAYS_KEPT)
+        return;
+    has_seen_pinned_memory = pinned_kib > 0;
+    struct ft_details details;
+    ft_details_clear(&details);
+    ft_detail(&details, "number", "%d", number);
+    ft_detail(&details, "pinned_kib", "%" PRId64, pinned_kib);
+    ft_quiet_begin();
+    ft_detail_text(&details, "protection", ft_library_folder("libibverbs") ? verbs_protection() : NULL);
+    ft_quiet_end();
+    ft_fact("fork", function, &details);
+}
+
+FT_INTERPOSE(ft_libc, fork);
+FT_EXPORT pid_t fork(void)
+{
+    note_fork("fork");
+    is_forking = true;
+    const pid_t child = FT_NEXT(fork)();
+    is_forking = false;
+    return child;
+}
+
+FT_INTERPOSE(ft_libc, system);
+FT_EXPORT int system(const char *command)
+{
+    note_fork("system");
+    return FT_NEXT(system)(command);
+}
+
+FT_INTERPOSE(ft_libc, popen);
+FT_EXPORT FILE *popen(const char *command, const char *mode)
+{
+    note_fork("popen");
+    return FT_NEXT(popen)(command, mode);
+}
+
+/* libfabric's efa provider refuses an unsafe fork by aborting in its fork handler. */
+static void note_abort_in_fork(void)
+{
+    if (is_forking)
+        ft_fact("fork", "aborted", NULL);
+}
+FT_HOOK(FT_AT_END, note_abort_in_fork);
