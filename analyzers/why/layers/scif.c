@@ -1,3 +1,36 @@
 #include "why/layer.h"
 
-const struct why_layer why_layer_SCIF = {0};
+#include <errno.h>
+
+static void add_candidates(struct why *why, const struct process *process)
+{
+    if (process_sent_on(process, FT_LAYER_SCIF, NULL))
+        why_add_candidate(
+            why, process,
+            &(struct candidate){FT_LAYER_SCIF, "scif", FABRIC_SCIF, VERDICT_CHOSEN, "it carried traffic"});
+}
+
+static void describe(const struct why *why, const struct process *process, const struct channel *channel,
+                     struct route *route)
+{
+    (void)why;
+    (void)channel;
+    route->fabric = FABRIC_SCIF;
+    route->label = "SCIF";
+    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI))) {
+        route->decided_by = DECIDED_ONLY_OPTION;
+        route->reason = "the program calls SCIF itself";
+    }
+}
+
+/* These only mean "not yet". */
+static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,
+                       const struct call *example)
+{
+    (void)why;
+    (void)process;
+    (void)example;
+    return failure->code == EAGAIN || failure->code == EINPROGRESS || failure->code == EINTR;
+}
+
+const struct why_layer why_layer_SCIF = {add_candidates, describe, is_probing};

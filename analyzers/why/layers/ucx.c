@@ -221,7 +221,12 @@ static void describe(const struct why *why, const struct process *process, const
     }
     if (g_str_has_suffix(channel->name, "_mlx5"))
         route->below = "mlx5 (driven directly: verbs is not visible)";
-    decide(process, route);
+    if (detail_is(channel->details, "api", "uct")) {
+        route->decided_by = DECIDED_ONLY_OPTION;
+        route->reason = "its caller opened this UCT transport by name";
+    } else {
+        decide(process, route);
+    }
 }
 
 static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,

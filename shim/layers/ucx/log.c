@@ -9,6 +9,9 @@
 
 enum { LINE_SIZE = 768 };
 
+/* Earlier releases have other levels, and pass handlers other arguments. */
+enum { FIRST_KNOWN_MINOR = 10 };
+
 static struct ft_lock lock;
 static ucs_log_component_config_t *settings;
 static ucs_log_level_t users_level;
@@ -38,17 +41,6 @@ static ucs_log_func_rc_t handle_line(const char *file, unsigned line, const char
     return only_for_us ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
-/* Earlier releases have other levels, and pass handlers other arguments. */
-static bool has_known_log(void)
-{
-    enum { FIRST_MINOR = 10 };
-    __typeof__(ucp_get_version) *get_version = FT_UCP_FUNCTION(ucp_get_version);
-    unsigned major = 0, minor = 0, release = 0;
-    if (get_version)
-        get_version(&major, &minor, &release);
-    return major == 1 && minor >= FIRST_MINOR;
-}
-
 void ft_ucx_capture_log(void)
 {
     __typeof__(ucs_log_push_handler) *push = ft_lookup(&ft_ucs, "ucs_log_push_handler", NULL);
@@ -56,7 +48,7 @@ void ft_ucx_capture_log(void)
     ucs_global_opts_t *options = ft_lookup_global("ucs_global_opts");
     if (!options)
         options = ft_lookup(&ft_ucs, "ucs_global_opts", NULL);
-    if (!push || !count || !options || !has_known_log() || !ft_try_lock(&lock))
+    if (!push || !count || !options || ft_ucx_minor_version() < FIRST_KNOWN_MINOR || !ft_try_lock(&lock))
         return;
 
     /* A libucs that was unloaded and loaded again has forgotten the handler. */

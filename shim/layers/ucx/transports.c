@@ -1,5 +1,6 @@
 #include "layers/ucx/transports.h"
 
+#include "layers/ucx/direct.h"
 #include "layers/ucx/ucx.h"
 #include "record/facts.h"
 
@@ -114,6 +115,7 @@ FT_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uc
     const uint64_t naming = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE;
     const bool on_device =
         params && (params->field_mask & naming) == naming && params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
+    const bool under_ucp = ft_inside(FT_LAYER_UCX);
     struct ft_call call;
     if (!on_device || !ft_call_open(&call, &iface_open_op, FT_CALLER))
         return FT_NEXT(uct_iface_open)(md, worker, params, config, iface_p);
@@ -123,6 +125,8 @@ FT_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uc
     const ucs_status_t status = FT_NEXT(uct_iface_open)(md, worker, params, config, iface_p);
     if (status == UCS_OK)
         remember_own_address(*iface_p);
+    if (status == UCS_OK && !under_ucp)
+        ft_uct_trace_sends(*iface_p, params->mode.device.tl_name, params->mode.device.dev_name);
     return ft_ucx_leave(&call, status);
 }
 

@@ -12,6 +12,15 @@ const struct ft_library ft_ucs = {FT_LAYER_UCX, {"libucs.so.0"}};
 
 FT_THREAD_LOCAL bool ft_ucx_delegating;
 
+unsigned ft_ucx_minor_version(void)
+{
+    __typeof__(ucp_get_version) *get_version = FT_UCP_FUNCTION(ucp_get_version);
+    unsigned major = 0, minor = 0, release = 0;
+    if (get_version)
+        get_version(&major, &minor, &release);
+    return major == 1 ? minor : 0;
+}
+
 /* clang-format off */
 #define ERRORS(X) \
     X(NO_MESSAGE) X(NO_RESOURCE) X(IO_ERROR) X(NO_MEMORY) X(INVALID_PARAM) X(UNREACHABLE) X(INVALID_ADDR) \

@@ -18,6 +18,9 @@ FT_SHARED const struct ft_library ft_ucp, ft_uct, ft_ucs;
  */
 FT_SHARED FT_THREAD_LOCAL bool ft_ucx_delegating;
 
+/* 13 for UCX 1.13; 0 if it is not known. */
+unsigned ft_ucx_minor_version(void);
+
 /* Records the failure of a data call, a request or an endpoint. `details` may be NULL. */
 FT_COLD void ft_ucx_report(struct ft_op *op, uintptr_t site, ucs_status_t status, const struct ft_details *details);
 
