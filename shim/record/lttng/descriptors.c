@@ -14,12 +14,6 @@ int ft_lttng_close(int descriptor, int (*real_close)(int descriptor))
     return provider ? provider->close(descriptor, real_close) : real_close(descriptor);
 }
 
-FT_INTERPOSE(ft_libc, close);
-FT_EXPORT int close(int descriptor)
-{
-    return ft_lttng_close(descriptor, FT_NEXT(close));
-}
-
 static bool note_highest(const char *name, void *highest)
 {
     const long descriptor = strtol(name, NULL, 10);
@@ -35,7 +29,7 @@ static void close_each(unsigned first, unsigned last)
     if (ft_list_folder("/proc/self/fd", note_highest, &highest) < 0)
         highest = getdtablesize();
     for (long descriptor = first; descriptor <= highest && descriptor <= last; descriptor++)
-        ft_lttng_close((int)descriptor, FT_NEXT(close));
+        close((int)descriptor);
 }
 
 /* Programs may find these two by name on a C library that lacks them. */

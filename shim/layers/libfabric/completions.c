@@ -1,0 +1,272 @@
+/* Completion queues. */
+#include "layers/libfabric/queues.h"
+
+#include <errno.h>
+
+#define RECEIVED (FI_RECV | FI_MULTI_RECV)
+#define TRANSMITTED (FI_SEND | FI_READ | FI_WRITE)
+#define REMOTE (FI_REMOTE_READ | FI_REMOTE_WRITE)
+
+/* An entry in any format. */
+struct completion {
+    void *context;
+    uint64_t flags; /* 0 if the format has none */
+    size_t size;
+    bool detailed; /* the format has flags and size */
+};
+
+/* A request that was found; the table that it is in is locked. */
+struct match {
+    struct ofi_requests *requests;
+    struct ft_request *before;
+};
+
+FT_INLINE struct ft_request *request_of(struct match match)
+{
+    return &match.requests->pending.requests[match.before->next];
+}
+
+/* For an entry that does not say which way its operation went, and for receives of a shared context. */
+static struct match search(struct ofi_completion_queue *queue, const struct completion *completion)
+{
+    struct ofi_requests *own = &queue->requests;
+    const bool maybe_sent = !(completion->flags & (RECEIVED | REMOTE));
+    const uint64_t receive_key = ofi_key(completion->context, true);
+
+    /* An RMA with remote data consumes a receive on some providers, and has no context on the others. */
+    if ((completion->flags & REMOTE) && !completion->context)
+        return (struct match){0};
+
+    struct match sent = {own,
+                         maybe_sent ? ft_pending_before(&own->pending, ofi_key(completion->context, false)) : NULL};
+    if (completion->flags & TRANSMITTED && maybe_sent)
+        return sent;
+    struct match received = {own, ft_pending_before(&own->pending, receive_key)};
+    if (!received.before && queue->shared_receives) {
+        ofi_lock(queue->shared_receives);
+        received =
+            (struct match){queue->shared_receives, ft_pending_before(&queue->shared_receives->pending, receive_key)};
+        if (!received.before)
+            ofi_unlock(queue->shared_receives);
+    }
+    if (!sent.before || !received.before)
+        return sent.before ? sent : received;
+    request_of(sent)->flags |= OFI_AMBIGUOUS;
+    request_of(received)->flags |= OFI_AMBIGUOUS;
+    if (received.requests != own)
+        ofi_unlock(received.requests);
+    return sent;
+}
+
+FT_INLINE struct match find(struct ofi_completion_queue *queue, const struct completion *completion)
+{
+    const uint64_t direction = completion->flags & (FI_RECV | FI_SEND | REMOTE);
+    if (FT_LIKELY(direction == FI_RECV || direction == FI_SEND)) {
+        const uint64_t key = ofi_key(completion->context, direction == FI_RECV);
+        struct ft_request *before = ft_pending_before(&queue->requests.pending, key);
+        if (FT_LIKELY(before))
+            return (struct match){&queue->requests, before};
+    }
+    return search(queue, completion);
+}
+
+/* Takes the request out, unless it is a buffer that has room for more messages. */
+FT_INLINE void retire(struct ofi_completion_queue *queue, struct match match, const struct completion *completion)
+{
+    const struct ft_request *request = request_of(match);
+    const unsigned flags = request->flags;
+    if (FT_LIKELY(!(flags & OFI_MULTI_RECEIVE)) || !completion->detailed || (completion->flags & FI_MULTI_RECV)) {
+        ft_pending_unlink(&match.requests->pending, match.before);
+        /* Whichever of them this was, the next is in doubt too. */
+        struct ft_request *next =
+            flags & OFI_AMBIGUOUS ? ft_pending_find(&match.requests->pending, request->key) : NULL;
+        if (FT_UNLIKELY(next))
+            next->flags |= OFI_AMBIGUOUS;
+    }
+    if (FT_UNLIKELY(match.requests != &queue->requests))
+        ofi_unlock(match.requests);
+}
+
+FT_INLINE void record(struct ft_thread *thread, const struct ft_request *request, const struct completion *completion,
+                      bool failed, uint64_t now_ns)
+{
+    const bool sized = (request->flags & OFI_RECEIVE) && completion->detailed;
+    const uint64_t bytes = failed ? 0 : sized ? completion->size : request->bytes;
+    if (FT_UNLIKELY(request->flags & OFI_AMBIGUOUS))
+        ft_complete_untimed(thread, request, bytes, failed);
+    else
+        ft_complete(thread, request, bytes, failed, now_ns);
+}
+
+/* An entry that only hands a multi-receive buffer back. */
+FT_INLINE bool is_release(const struct completion *completion)
+{
+    return (completion->flags & FI_MULTI_RECV) && !(completion->flags & FI_RECV) && !completion->size;
+}
+
+FT_INLINE void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread, const char *entries,
+                            size_t count, uint64_t now_ns)
+{
+    const bool detailed = queue->entry_size > sizeof(struct fi_cq_entry);
+    ofi_lock(&queue->requests);
+    for (size_t i = 0; i < count; i++) {
+        const struct fi_cq_msg_entry *entry = (const void *)(entries + i * queue->entry_size);
+        const struct completion completion = {entry->op_context, detailed ? entry->flags : 0, detailed ? entry->len : 0,
+                                              detailed};
+        const struct match match = find(queue, &completion);
+        if (FT_UNLIKELY(!match.before))
+            continue;
+        if (FT_LIKELY(!is_release(&completion)))
+            record(thread, request_of(match), &completion, false, now_ns);
+        retire(queue, match, &completion);
+    }
+    ofi_unlock(&queue->requests);
+}
+
+void ofi_end_odd_poll(struct ft_span span, struct ft_op *op, uintptr_t site, int result)
+{
+    if (!result || result == -FI_ETIMEDOUT || result == -FI_EINTR || result == -FI_ECANCELED) {
+        ft_span_end_empty(&span);
+        return;
+    }
+    const bool failed = result != -FI_EAVAIL; /* that error is in the queue, and recorded when it is read */
+    ft_span_end(&span, &(struct ft_transfer){.peer = FT_PEER_NONE, .failed = failed});
+    if (failed)
+        ofi_report(op, site, result, NULL, NULL);
+}
+
+/* X(member, name, role, timing, parameters, arguments) */
+/* clang-format off */
+#define READERS(X)                                                                                                    \
+    X(read, "fi_cq_read", POLL, FT_TIME_SAMPLED, (struct fid_cq *fid, void *entries, size_t count),                   \
+      (fid, entries, count))                                                                                          \
+    X(readfrom, "fi_cq_readfrom", POLL, FT_TIME_SAMPLED,                                                              \
+      (struct fid_cq *fid, void *entries, size_t count, fi_addr_t *sources), (fid, entries, count, sources))          \
+    X(sread, "fi_cq_sread", WAIT, FT_TIME_ALWAYS,                                                                     \
+      (struct fid_cq *fid, void *entries, size_t count, const void *condition, int timeout),                          \
+      (fid, entries, count, condition, timeout))                                                                      \
+    X(sreadfrom, "fi_cq_sreadfrom", WAIT, FT_TIME_ALWAYS,                                                             \
+      (struct fid_cq *fid, void *entries, size_t count, fi_addr_t *sources, const void *condition, int timeout),      \
+      (fid, entries, count, sources, condition, timeout))
+/* clang-format on */
+
+#define DEFINE_READER(member, name, role, timing, parameters, arguments)     \
+    static ssize_t wrap_##member parameters                                  \
+    {                                                                        \
+        static struct ft_op op = FT_OP(LIBFABRIC, role, name);               \
+        struct ofi_completion_queue *queue = ofi_state(&fid->fid);           \
+        struct ft_span span;                                                 \
+        if (!ofi_span_begin(&span, &op, FT_CALLER, timing))                  \
+            return OFI_REAL(cq, queue->table)->member arguments;             \
+        const ssize_t result = OFI_REAL(cq, queue->table)->member arguments; \
+        if (result <= 0) {                                                   \
+            ofi_end_fruitless_poll(&span, &op, FT_CALLER, result);           \
+            return result;                                                   \
+        }                                                                    \
+        const uint64_t now_ns = ft_now();                                    \
+        ft_span_end_as(&span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);        \
+        complete_all(queue, span.thread, entries, (size_t)result, now_ns);   \
+        return result;                                                       \
+    }
+READERS(DEFINE_READER)
+
+/* Finds and retires the request of an error entry, and copies it to `request`. */
+static bool take_failed(struct ofi_completion_queue *queue, struct completion *completion, int error,
+                        struct ft_request *request)
+{
+    if (error == FI_ECANCELED)
+        completion->detailed = false; /* a cancelled multi-receive buffer is released, whatever the flags say */
+    ofi_lock(&queue->requests);
+    const struct match match = find(queue, completion);
+    if (match.before) {
+        *request = *request_of(match);
+        retire(queue, match, completion);
+    }
+    ofi_unlock(&queue->requests);
+    return match.before;
+}
+
+static void report_error(struct fid_cq *fid, const struct fi_cq_err_entry *entry, const struct ft_request *request,
+                         struct ft_op *op, uintptr_t site)
+{
+    const struct ofi_completion_queue *queue = ofi_state(&fid->fid);
+    struct ft_details details;
+    ft_details_clear(&details);
+    ft_detail_text(&details, "provider", queue->object.provider);
+    ft_detail(&details, "vendor_error", "%d", entry->prov_errno);
+    if (request) {
+        ft_detail_text(&details, "direction", request->flags & OFI_RECEIVE ? "receive" : "transmit");
+        ft_detail(&details, "bytes", "%llu", (unsigned long long)request->bytes);
+        if (request->peer != FT_PEER_NONE)
+            ft_detail(&details, "peer", "%d", request->peer);
+    }
+    /* Utility providers ask one of the queue's endpoints for the text, and a known request shows that one is open. */
+    char text[OFI_MESSAGE_SIZE] = "";
+    const char *message = NULL;
+    const struct fi_ops_cq *real = queue->table.real;
+    if (request && entry->prov_errno && real->strerror)
+        message = real->strerror(fid, entry->prov_errno, entry->err_data, text, sizeof text - 1);
+    ofi_report(op, site, entry->err > 0 ? -entry->err : entry->err, message, &details);
+}
+
+static ssize_t read_error(struct fid_cq *fid, struct fi_cq_err_entry *entry, uint64_t flags)
+{
+    static struct ft_op op = FT_OP(LIBFABRIC, POLL, "fi_cq_readerr");
+    struct ofi_completion_queue *queue = ofi_state(&fid->fid);
+    struct ft_span span;
+    if (!ofi_span_begin(&span, &op, FT_CALLER, FT_TIME_SAMPLED))
+        return OFI_REAL(cq, queue->table)->readerr(fid, entry, flags);
+    const ssize_t result = OFI_REAL(cq, queue->table)->readerr(fid, entry, flags);
+    if (result <= 0) {
+        ofi_end_fruitless_poll(&span, &op, FT_CALLER, result);
+        return result;
+    }
+
+    FT_KEEP_ERRNO;
+    const uint64_t now_ns = ft_now();
+    struct completion completion = {entry->op_context, entry->flags, entry->len, true};
+    struct ft_request request;
+    const bool known = take_failed(queue, &completion, entry->err, &request);
+    if (entry->err == FI_ENOMSG && (!known || (request.flags & OFI_PEEK))) {
+        ft_span_end_empty(&span); /* a probe that found no message */
+        return result;
+    }
+    ft_span_end_as(&span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
+    /* A cancelled request never completed, and how long it waited says nothing. */
+    if (known && entry->err != FI_ECANCELED)
+        record(span.thread, &request, &completion, true, now_ns);
+    report_error(fid, entry, known ? &request : NULL, &op, FT_CALLER);
+    return result;
+}
+
+static size_t entry_size(const struct fi_cq_attr *attr)
+{
+    switch (attr ? attr->format : FI_CQ_FORMAT_UNSPEC) {
+    case FI_CQ_FORMAT_MSG:
+        return sizeof(struct fi_cq_msg_entry);
+    case FI_CQ_FORMAT_DATA:
+        return sizeof(struct fi_cq_data_entry);
+    case FI_CQ_FORMAT_TAGGED:
+        return sizeof(struct fi_cq_tagged_entry);
+    default: /* a provider with another default has written it into `attr` */
+        return sizeof(struct fi_cq_entry);
+    }
+}
+
+static void destroy(struct ofi_object *object)
+{
+    ft_pending_clear(&((struct ofi_completion_queue *)object)->requests.pending);
+}
+
+void ofi_adopt_completion_queue(struct fid_cq *fid, struct ofi_domain *domain, const struct fi_cq_attr *attr)
+{
+#define READER_ENTRY(member, ...) .member = wrap_##member,
+    static const struct ofi_class class = {.destroy = destroy};
+    static const struct fi_ops_cq wrappers = {.size = sizeof wrappers, .readerr = read_error, READERS(READER_ENTRY)};
+    struct ofi_completion_queue *queue = ofi_adopt(&fid->fid, sizeof *queue, &class, &domain->object);
+    if (!queue)
+        return;
+    queue->entry_size = entry_size(attr);
+    queue->requests.serialized = domain->serialized;
+    ofi_wrap(&queue->object, &queue->table, &fid->ops, &wrappers);
+}
