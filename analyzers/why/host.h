@@ -156,6 +156,7 @@ const char *setting_describe(const struct setting *setting);
 
 /* The choice that `word` is most likely a slip for, or NULL if none is close or it is one. `choices` ends in NULL. */
 const char *did_you_mean(const char *word, const char *const *choices);
+const char *did_you_mean_within(const char *word, const char *const *choices, size_t allowed);
 
 /* Whether a list between commas has this item. */
 bool list_has(const char *list, const char *item);

@@ -96,12 +96,11 @@ static size_t slips_between(const char *a, size_t a_length, const char *b, size_
     return cost[a_length][b_length];
 }
 
-const char *did_you_mean(const char *word, const char *const *choices)
+const char *did_you_mean_within(const char *word, const char *const *choices, size_t allowed)
 {
     const size_t length = strlen(word);
     if (length > LONGEST_WORD || g_strv_contains(choices, word))
         return NULL;
-    size_t allowed = length < SHORT_WORD ? 1 : 2;
     const char *best = NULL;
     for (const char *const *choice = choices; *choice; choice++) {
         const size_t choice_length = strlen(*choice);
@@ -114,6 +113,11 @@ const char *did_you_mean(const char *word, const char *const *choices)
         }
     }
     return best;
+}
+
+const char *did_you_mean(const char *word, const char *const *choices)
+{
+    return did_you_mean_within(word, choices, strlen(word) < SHORT_WORD ? 1 : 2);
 }
 
 bool list_has(const char *list, const char *item)

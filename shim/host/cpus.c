@@ -11,6 +11,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 enum { MAX_CPUS = 8192, CGROUPS_SIZE = 4096, PERCENT = 100 };
 
 static void add_affinity(struct ft_details *details)
@@ -96,4 +100,32 @@ void ft_record_cpu_time(const char *when)
     if (getrusage(RUSAGE_THREAD, &usage) == 0)
         ft_detail(&details, "preempted", "%ld", usage.ru_nivcsw);
     ft_fact("cpu-time", when, &details);
+}
+
+/* From the CPU itself: /proc/cpuinfo can take many milliseconds, since the kernel asks every core for its frequency. */
+void ft_record_cpu_model(void)
+{
+    char model[FT_ATTRIBUTE_SIZE] = "";
+#if defined(__x86_64__)
+    enum { NAME_LEAVES = 3, REGISTERS = 4 };
+    const unsigned first_name_leaf = 0x80000002;
+    unsigned words[NAME_LEAVES][REGISTERS] = {{0}};
+    for (unsigned i = 0; i < NAME_LEAVES; i++)
+        __get_cpuid(first_name_leaf + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
+    memcpy(model, words, sizeof words);
+    for (size_t length = strlen(model); length > 0 && model[length - 1] == ' '; length--)
+        model[length - 1] = '\0';
+#else
+    enum { IMPLEMENTER_SHIFT = 24, PART_SHIFT = 4, PART_BITS = 0xfff };
+    if (ft_read_file(model, sizeof model, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") > 0) {
+        const unsigned id = (unsigned)strtoull(model, NULL, 16);
+        snprintf(model, sizeof model, "implementer %#x part %#x", id >> IMPLEMENTER_SHIFT,
+                 id >> PART_SHIFT & PART_BITS);
+    }
+#endif
+    struct ft_details details;
+    ft_details_clear(&details);
+    ft_detail_text(&details, "value", model + strspn(model, " "));
+    if (model[0])
+        ft_host_fact("cpu", "model", &details);
 }

@@ -20,6 +20,7 @@ void ft_host_refresh(void)
     ft_record_environment();
     ft_record_parameter_files();
     ft_record_shm_segments();
+    ft_record_cpus();
     ft_quiet_end();
     ft_unlock(&refreshing);
 }
@@ -28,7 +29,6 @@ void ft_host_refresh(void)
 static void record_at_start(void)
 {
     ft_record_process();
-    ft_record_cpus();
     ft_record_shm();
     ft_record_device_nodes();
     ft_record_early_load_failures();
@@ -46,7 +46,6 @@ FT_HOOK(FT_AT_START, record_at_start);
 static void record_at_end(void)
 {
     ft_record_cpu_time("end");
-    ft_record_cpus();
     ft_record_shm();
     ft_host_refresh();
     if (ft_first_on_host())

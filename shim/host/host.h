@@ -7,7 +7,7 @@
 
 /*
  * Records the settings, parameter files and libraries that are new since the last time. Call it after MPI_Init, and
- * after any other call that may load a fabric library or its plug-ins. It takes microseconds when nothing is new.
+ * after any other call that may load a fabric library or its plug-ins. With nothing new, it takes 0.1 ms.
  */
 void ft_host_refresh(void);
 

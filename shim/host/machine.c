@@ -119,6 +119,27 @@ static void record_ofed(const struct utsname *system)
     ft_host_fact("ofed", "installed", &details);
 }
 
+/* XPMEM is often loaded by hand, and so is gone after a reboot. */
+static void record_xpmem_file(const struct utsname *system)
+{
+    static const char *const places[] = {"extra/xpmem.ko", "extra/xpmem/xpmem.ko", "kernel/extra/xpmem.ko",
+                                         "updates/xpmem.ko", "updates/dkms/xpmem.ko"};
+    static const char *const prefixes[] = {"", "/usr/local", "/opt/xpmem"};
+    for (size_t i = 0; i < FT_COUNT(prefixes) * FT_COUNT(places); i++) {
+        char path[FT_SHORT_PATH_SIZE];
+        snprintf(path, sizeof path, "%s/lib/modules/%s/%s", prefixes[i / FT_COUNT(places)], system->release,
+                 places[i % FT_COUNT(places)]);
+        struct stat status;
+        if (ft_stat(path, &status) == 0) {
+            struct ft_details details;
+            ft_details_clear(&details);
+            ft_detail_text(&details, "path", path);
+            ft_host_fact("module-file", "xpmem", &details);
+            return;
+        }
+    }
+}
+
 static bool count_gpu_instance(const char *name, void *count)
 {
     *(int *)count += ft_starts_with(name, "gi");
@@ -169,7 +190,9 @@ void ft_record_machine(void)
     if (uname(&system) == 0) {
         record_kernel(&system);
         record_ofed(&system);
+        record_xpmem_file(&system);
     }
+    ft_record_cpu_model();
     record_modules();
     record_gpus();
     record_dmi();

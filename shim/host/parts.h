@@ -27,6 +27,7 @@ void ft_record_rdma_devices(void);
 void ft_record_port_counters(const char *when);
 void ft_record_adapters(void);
 void ft_record_interfaces(void);
+void ft_record_cpu_model(void);
 void ft_record_machine(void);
 
 /* Adds `value`, redacted if `name` is a secret's, and records the setting. */

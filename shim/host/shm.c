@@ -16,7 +16,7 @@
 static const uint64_t ample_bytes = UINT64_C(2) << 30;
 enum { MAPS_SIZE = 512 * 1024, MOST_SEGMENTS = 64 };
 
-static uint64_t free_at_start = UINT64_MAX;
+static _Atomic uint64_t free_at_start = UINT64_MAX;
 static atomic_int segments;
 
 void ft_record_shm(void)
@@ -71,6 +71,15 @@ void ft_record_shm_segments(void)
         }
     free(maps);
 }
+
+/* A rank that finds no page dies at once, so it falls to the others to see that /dev/shm was full. */
+static void watch_for_full(void)
+{
+    struct statfs status;
+    if (free_at_start < ample_bytes && statfs(SHM, &status) == 0 && status.f_bavail == 0)
+        ft_record_shm();
+}
+FT_HOOK(FT_AT_HEARTBEAT, watch_for_full);
 
 static void forget_segments(void)
 {

@@ -1,3 +1,14 @@
 #include "why/layer.h"
 
-const struct why_layer why_layer_SYSTEM = {0};
+/* Libraries try every device node they know of, and test cross-memory access before they rely on it. */
+static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,
+                       const struct call *example)
+{
+    (void)process;
+    if (same_text(failure->op->name, "open"))
+        return same_text(failure->error, "ENOENT") && example && !g_strrstr(example->arguments, "/dev/shm/");
+    const bool is_tried = g_str_has_prefix(failure->op->name, "process_vm_") || failure->op->role == FT_ROLE_CONNECT;
+    return is_tried && example && example->parent && why->run->outcome == OUTCOME_FINISHED;
+}
+
+const struct why_layer why_layer_SYSTEM = {.is_probing = is_probing};

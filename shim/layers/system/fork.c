@@ -5,9 +5,11 @@
 #include "host/parts.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { FORKS_ALWAYS_KEPT = 8, STATUS_SIZE = 4096 };
@@ -57,17 +59,24 @@ FT_EXPORT pid_t fork(void)
     return child;
 }
 
+/* Since glibc 2.29, system() and popen() leave the parent's pages alone. */
+static void note_shell(const char *function)
+{
+    if (strverscmp(gnu_get_libc_version(), "2.29") < 0)
+        note_fork(function);
+}
+
 FT_INTERPOSE(ft_libc, system);
 FT_EXPORT int system(const char *command)
 {
-    note_fork("system");
+    note_shell("system");
     return FT_NEXT(system)(command);
 }
 
 FT_INTERPOSE(ft_libc, popen);
 FT_EXPORT FILE *popen(const char *command, const char *mode)
 {
-    note_fork("popen");
+    note_shell("popen");
     return FT_NEXT(popen)(command, mode);
 }
 
