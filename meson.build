@@ -38,12 +38,12 @@ if fs.exists('analyzers/render/page/meson.build')
   subdir('analyzers/render/page')
 endif
 analyzers = static_library('analyzers', analyzer_sources, format_sources, include_directories: analyzer_include,
-                           c_args: ['-DFT_LIBDIR="@0@"'.format(get_option('libdir'))],
+                           c_args: ['-DFT_LIBDIR_FROM_BINDIR="@0@"'.format('..' / get_option('libdir'))],
                            dependencies: analyzer_dependencies)
 analyzers_dep = declare_dependency(link_whole: analyzers, include_directories: analyzer_include,
                                    dependencies: analyzer_dependencies)
 fabtrace = executable('fabtrace', 'analyzers/commands/main.c', dependencies: analyzers_dep, install: true)
 
 subdir('tests/unit')
-benchmark('table', find_program('python3'), args: files('tests/benchmarks/run'), depends: [shim, fabtrace], timeout: 0,
-          verbose: true, env: {'FABTRACE_BUILD': meson.project_build_root()})
+benchmark('table', find_program('tests/benchmarks/run'), depends: [shim, fabtrace], timeout: 0,
+          verbose: true, env: {'FABTRACE_TEST_BUILD': meson.project_build_root()})

@@ -126,6 +126,15 @@ enum ft_event_id { FT_EVENTS(FT_EVENT_ID) };
     };
 FT_EVENTS(FT_EVENT_STRUCT)
 
+/* The time of all of a series' operations, from those that were timed. */
+static inline uint64_t ft_estimated_ns(const struct ft_event_series *row)
+{
+    if (row->weight == row->count || !row->weight)
+        return row->timed_ns;
+    const double ns = (double)row->timed_ns * (double)row->count / (double)row->weight;
+    return ns < (double)INT64_MAX ? (uint64_t)ns : INT64_MAX;
+}
+
 #define FT_EVENT_MEMBER(id, name) struct ft_event_##name name;
 union ft_event {
     FT_EVENTS(FT_EVENT_MEMBER)

@@ -173,6 +173,8 @@ struct run {
     GPtrArray *series;    /* in no order that means anything, but the same every time */
     GPtrArray *notes;     /* sentences on what is missing from the trace, which every report shows */
     GHashTable *series_index;
+    int unreadable_streams;
+    int64_t read_at; /* the wall clock, in microseconds */
 };
 
 void run_free(struct run *run);

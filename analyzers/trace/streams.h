@@ -7,6 +7,12 @@
 
 enum { MAX_PROFILE_BYTES = 64 << 20 };
 
+/* Reads up to `size` bytes at `offset` of a regular file, and returns how many there were, or -1. */
+gssize stream_read_at(const char *path, void *bytes, size_t size, uint64_t offset, GError **error);
+
+/* Whether this is the header of a packet of stream `id` that we can read. The error says what it is instead. */
+bool packet_header_check(const struct ft_packet_header *header, enum ft_stream_id id, GError **error);
+
 struct profile_stream {
     char *bytes;
     size_t size;    /* of the content that is there */

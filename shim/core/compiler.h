@@ -20,6 +20,9 @@
 /* Where the enclosing wrapper was called from. */
 #define FT_CALLER ((uintptr_t)__builtin_return_address(0))
 
+/* Sets a number in a row that several threads write. */
+#define FT_PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
 /* Puts errno back when the enclosing block ends. Needs <errno.h>. */
 #define FT_KEEP_ERRNO const int kept_errno __attribute__((cleanup(ft_restore_errno), unused)) = errno
 void ft_restore_errno(const int *kept);

@@ -3,6 +3,7 @@
 #define FT_MAP_H
 
 #include "core/lock.h"
+#include "launch_id.h"
 
 #include <stddef.h>
 
@@ -28,10 +29,6 @@ FT_INLINE size_t ft_hash(uint64_t key)
 {
     return (size_t)((key * UINT64_C(0x9E3779B97F4A7C15)) >> 36);
 }
-
-/* FNV-1a, continuing from `hash` (0 to begin). */
-uint64_t ft_hash_bytes(uint64_t hash, const void *bytes, size_t size);
-uint64_t ft_hash_text(uint64_t hash, const char *text);
 
 void *ft_map_search(struct ft_map *map, uint64_t key);
 

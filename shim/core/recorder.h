@@ -28,6 +28,9 @@ void ft_pause(bool paused);
 /* Marks the process as aborting and saves its trace. For a call that will not return, such as MPI_Abort. */
 void ft_aborting(int status);
 
+/* The same for an ending that may come from a signal handler or a damaged heap, so no hook runs. */
+void ft_dying(enum ft_ending ending, int status);
+
 /* Between these two, this thread's calls into libraries are the shim's own and go unrecorded. They nest. */
 void ft_quiet_begin(void);
 void ft_quiet_end(void);
@@ -35,7 +38,7 @@ void ft_quiet_end(void);
 enum ft_moment {
     FT_AT_START,     /* on the program's thread, once recording; again in a forked child that records */
     FT_AT_HEARTBEAT, /* on the recorder's thread, about every half second, while the program's threads run */
-    FT_AT_END,       /* at exit or abort, on that thread, before the trace is closed */
+    FT_AT_END,       /* at exit or MPI_Abort, on that thread, before the trace is closed */
     FT_AT_FORK,      /* in the child, which has one thread: release locks and forget rows, which are the parent's */
 };
 

@@ -73,6 +73,20 @@ FT_SHARED FT_THREAD_LOCAL struct ft_thread *ft_current_thread;
 
 FT_COLD struct ft_thread *ft_prepare(struct ft_op *op);
 
+/* This thread's state even while it is quiet, or NULL. */
+struct ft_thread *ft_own_thread(void);
+
+/* The operation that has been given `id`. */
+const struct ft_op *ft_op_with_id(uint16_t id);
+
+/* For the recorder: before any thread records, at exit, and in a forked child. */
+void ft_threads_start(void);
+void ft_threads_finish(void);
+void ft_threads_forget(void);
+
+/* Whether any thread that has recorded something is still running. */
+bool ft_threads_alive(void);
+
 FT_INLINE uint16_t ft_op_id(struct ft_op *op)
 {
     return atomic_load_explicit(&op->id, memory_order_relaxed);

@@ -36,4 +36,11 @@ void ft_count_dropped(void);
 /* Records the loaded file that holds `address`, once, so that the address can be resolved later. */
 void ft_note_module(uintptr_t address);
 
+/* For the recorder. With `mapped`, the journal is its file; else it is memory, which the writer saves. */
+bool ft_journal_open(bool mapped);
+bool ft_journal_is_mapped(void);
+void ft_journal_add_status(const struct ft_event_status *status);
+void ft_journal_trim(void);
+void ft_journal_forget(void);
+
 #endif

@@ -30,6 +30,12 @@ FT_SHARED _Atomic uint64_t ft_paused_tag;
 
 bool ft_profile_open(struct ft_thread *thread);
 
+/* At exit, for a thread that is not recording just now. */
+void ft_profile_finish(struct ft_thread *thread);
+
+/* In a forked child: the thread's rows are the parent's, and it must add no others. */
+void ft_profile_abandon(struct ft_thread *thread);
+
 struct ft_series *ft_profile_find_series(struct ft_thread *thread, uintptr_t site, uint64_t tag);
 struct ft_event_traffic *ft_profile_find_traffic(struct ft_thread *thread, uint64_t key);
 FT_COLD uint32_t ft_profile_add_cell(struct ft_thread *thread, struct ft_series *series, unsigned bucket);

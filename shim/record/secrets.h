@@ -10,6 +10,9 @@
 /* Whether the value of a setting with this name must not be recorded. Record FT_REDACTED in its place. */
 bool ft_is_secret_name(const char *name, size_t length);
 
+/* Notes the values of the secret variables in the environment. */
+void ft_learn_secrets(void);
+
 /* Overwrites, in free text, the values of secret variables and whatever is assigned to a secret name. */
 void ft_redact(char *text);
 

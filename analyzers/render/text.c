@@ -1,0 +1,220 @@
+/* Pages of wrapped text and tables. */
+#include "render/text.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { DEFAULT_WIDTH = 120, LEAST_WIDTH = 40, MOST_WIDTH = 1000, HANGING_INDENT = 2, GAP = 2, LEAST_COLUMN = 14 };
+
+struct page *page_new(int descriptor)
+{
+    struct winsize window = {0};
+    guint64 width = DEFAULT_WIDTH;
+    const char *columns = g_getenv("COLUMNS"), *no_colour = g_getenv("NO_COLOR");
+    if (!(columns && g_ascii_string_to_unsigned(columns, 10, 1, MOST_WIDTH, &width, NULL)) &&
+        ioctl(descriptor, TIOCGWINSZ, &window) == 0 && window.ws_col)
+        width = window.ws_col;
+    const struct page page = {
+        .text = g_string_new(NULL),
+        .width = MAX((int)width, LEAST_WIDTH),
+        .colour = isatty(descriptor) && !(no_colour && *no_colour) && !same_text(g_getenv("TERM"), "dumb"),
+    };
+    return g_memdup2(&page, sizeof page);
+}
+
+void page_free(struct page *page)
+{
+    g_string_free(page->text, TRUE);
+    g_free(page);
+}
+
+static int character_width(const char *at)
+{
+    const gunichar character = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+static int width_of(const char *text, const char *end)
+{
+    int width = 0;
+    for (const char *at = text; *at && at != end; at = g_utf8_next_char(at))
+        width += character_width(at);
+    return width;
+}
+
+/* The end of the longest start of `text` that is at most `width` wide. */
+static const char *fitting(const char *text, int width)
+{
+    while (*text && (width -= character_width(text)) >= 0)
+        text = g_utf8_next_char(text);
+    return text;
+}
+
+/* Takes a line's worth from `*text`. A word that is too long, such as a path to be pasted, is not broken. */
+static char *take_line(const char **text, int width)
+{
+    const char *start = *text, *end = fitting(start, width);
+    if (*end) {
+        const char *space = end;
+        while (space > start && *space != ' ')
+            space--;
+        end = space > start ? space : strchrnul(end, ' ');
+    }
+    *text = end + strspn(end, " ");
+    return g_strndup(start, (size_t)(end - start));
+}
+
+static void add_line(struct page *page, int indent, enum style style, char *line)
+{
+    static const char *const codes[] = {[STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",   [STYLE_GOOD] = "32",
+                                        [STYLE_WARNING] = "1;33", [STYLE_ERROR] = "1;31"};
+    g_strchomp(line);
+    if (page->colour && style != STYLE_PLAIN)
+        g_string_append_printf(page->text, "%*s\033[%sm%s\033[0m\n", indent, "", codes[style], line);
+    else
+        g_string_append_printf(page->text, "%*s%s\n", *line ? indent : 0, "", line);
+}
+
+void page_line(struct page *page, int indent, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *paragraph = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *rest = intern(paragraph);
+    int start = indent;
+    do {
+        g_autofree char *line = take_line(&rest, page->width - start);
+        add_line(page, start, style, line);
+        start = indent + HANGING_INDENT;
+    } while (*rest);
+}
+
+void page_gap(struct page *page)
+{
+    if (page->text->len && !g_str_has_suffix(page->text->str, "\n\n"))
+        g_string_append_c(page->text, '\n');
+}
+
+void page_run_heading(struct page *page, const struct run *run)
+{
+    static const char *const outcomes[] = {[OUTCOME_FINISHED] = "finished in", [OUTCOME_FAILED] = "failed after",
+                                           [OUTCOME_CUT_SHORT] = "cut short after", [OUTCOME_RUNNING] = "running for"};
+    const struct process *first = run->processes->pdata[0];
+    page_line(page, 0, STYLE_STRONG, "%s: %s on %s%s%s, %s %s", run->program,
+              format_plural((uint64_t)run->ranks, first->is_rank ? "rank" : "process"),
+              format_plural(run->hosts->len, "host"), run->mpi ? ", " : "", run->mpi ? run->mpi : "",
+              outcomes[run->outcome], format_duration((double)run->duration_ns));
+    page_line(page, 0, STYLE_FAINT, "Run %s, started %s", run->id, format_date(run->started_epoch_ns));
+    FOR_EACH_POINTER(const char, note, run->notes)
+        page_line(page, 0, STYLE_WARNING, "Note: %s", note);
+}
+
+struct table {
+    const char *layout;
+    guint columns;
+    GPtrArray *cells; /* interned, row by row */
+    bool has_header;
+};
+
+struct table *table_new(const char *layout)
+{
+    const struct table table = {intern(layout), (guint)strlen(layout), g_ptr_array_new(), false};
+    return g_memdup2(&table, sizeof table);
+}
+
+static void add_cells(struct table *table, va_list cells)
+{
+    for (guint i = 0; i < table->columns; i++)
+        g_ptr_array_add(table->cells, (void *)intern(va_arg(cells, const char *)));
+}
+
+void table_header(struct table *table, ...)
+{
+    va_list cells;
+    va_start(cells, table);
+    add_cells(table, cells);
+    va_end(cells);
+    table->has_header = true;
+}
+
+void table_row(struct table *table, ...)
+{
+    va_list cells;
+    va_start(cells, table);
+    add_cells(table, cells);
+    va_end(cells);
+}
+
+static int total_width(const int *widths, guint columns)
+{
+    int total = -GAP;
+    for (guint i = 0; i < columns; i++)
+        total += widths[i] ? widths[i] + GAP : 0;
+    return total;
+}
+
+/* A column of width 0 is left out. */
+static void fit_columns(const struct table *table, int *widths, int room)
+{
+    for (guint i = 0; i < table->cells->len; i++)
+        widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells->pdata[i], NULL));
+    for (guint i = table->columns; i-- > 0 && total_width(widths, table->columns) > room;) {
+        if (g_ascii_isupper(table->layout[i]))
+            widths[i] = 0;
+    }
+    for (int excess = total_width(widths, table->columns) - room; excess > 0; excess--) {
+        int *widest = NULL;
+        for (guint i = 0; i < table->columns; i++) {
+            if (strchr("wc", table->layout[i]) && widths[i] > (widest ? *widest : LEAST_COLUMN))
+                widest = &widths[i];
+        }
+        if (!widest)
+            break;
+        --*widest;
+    }
+}
+
+static char *cut_in_the_middle(const char *text, int width)
+{
+    const int excess = width_of(text, NULL) - width;
+    if (excess <= 0)
+        return g_strdup(text);
+    const char *head_end = fitting(text, (width - 3) / 2), *tail = head_end;
+    for (int removed = 0; *tail && removed < excess + 3; tail = g_utf8_next_char(tail))
+        removed += character_width(tail);
+    return g_strdup_printf("%.*s...%s", (int)(head_end - text), text, tail);
+}
+
+/* Writes a line of the row, and leaves in `cells` what has wrapped. Returns whether anything has. */
+static bool add_row_line(GString *line, const struct table *table, const int *widths, const char **cells)
+{
+    bool wrapped = false;
+    for (guint i = 0; i < table->columns; i++) {
+        const char kind = g_ascii_tolower(table->layout[i]);
+        g_autofree char *text = kind == 'w' ? take_line(&cells[i], widths[i]) : cut_in_the_middle(cells[i], widths[i]);
+        if (kind != 'w')
+            cells[i] = "";
+        wrapped |= *cells[i] != '\0';
+        const int padding = MAX(widths[i] - width_of(text, NULL), 0);
+        if (widths[i])
+            g_string_append_printf(line, "%*s%s%*s", kind == 'r' ? padding : 0, "", text,
+                                   GAP + (kind == 'r' ? 0 : padding), "");
+    }
+    return wrapped;
+}
+
+void page_table(struct page *page, int indent, struct table *table)
+{
+    g_autofree int *widths = g_new0(int, table->columns);
+    fit_columns(table, widths, page->width - indent);
+    for (guint first = 0; first < table->cells->len; first += table->columns) {
+        for (bool more = true; more;) {
+            g_autoptr(GString) line = g_string_new(NULL);
+            more = add_row_line(line, table, widths, (const char **)table->cells->pdata + first);
+            add_line(page, indent, table->has_header && !first ? STYLE_FAINT : STYLE_PLAIN, line->str);
+        }
+    }
+    g_ptr_array_unref(table->cells);
+    g_free(table);
+}

@@ -1,0 +1,108 @@
+#include "trace/operations.h"
+
+#include "trace/streams.h"
+
+/* Small, since an analysis may have a stream open for every rank. */
+enum { BUFFER_BYTES = 16 << 10 };
+
+struct operations {
+    char *path;
+    uint64_t next_packet;            /* offsets in the file */
+    uint64_t unread, content_end;
+    size_t at, filled; /* offsets in the buffer */
+    bool ended, damaged;
+    uint64_t time_ns;
+    struct ft_event_operation shapes[FT_OPERATION_SLOTS];
+    char buffer[BUFFER_BYTES];
+};
+
+char *operations_path(const struct process *process, const struct thread *thread)
+{
+    const int stem = (int)(strlen(process->path) - strlen(FT_PROFILE_SUFFIX));
+    return g_strdup_printf("%.*s.%u" FT_OPERATIONS_SUFFIX, stem, process->path, thread->index);
+}
+
+struct operations *operations_open(const struct process *process, const struct thread *thread)
+{
+    struct operations *operations = g_new0(struct operations, 1);
+    operations->path = operations_path(process, thread);
+    operations->ended = !g_file_test(operations->path, G_FILE_TEST_EXISTS);
+    return operations;
+}
+
+static bool stop(struct operations *operations, bool damaged)
+{
+    operations->ended = true;
+    operations->damaged = damaged;
+    return false;
+}
+
+static bool next_packet(struct operations *operations)
+{
+    struct ft_packet_header header;
+    const gssize got = stream_read_at(operations->path, &header, sizeof header, operations->next_packet, NULL);
+    if (got != sizeof header || !packet_header_check(&header, FT_STREAM_OPERATIONS, NULL))
+        return stop(operations, got != 0);
+    operations->unread = operations->next_packet + sizeof header;
+    operations->content_end = operations->next_packet + header.content_bits / 8;
+    operations->next_packet += header.packet_bits / 8;
+    return true;
+}
+
+/* Gets a whole event into the buffer, unless the packet or the stream ends first. */
+static bool refill(struct operations *operations)
+{
+    const size_t left = operations->filled - operations->at;
+    while (!left && operations->unread == operations->content_end) {
+        if (!next_packet(operations))
+            return false;
+    }
+    const size_t wanted = MIN(BUFFER_BYTES - left, operations->content_end - operations->unread);
+    if (!wanted)
+        return true;
+    memmove(operations->buffer, operations->buffer + operations->at, left);
+    const gssize got = stream_read_at(operations->path, operations->buffer + left, wanted, operations->unread, NULL);
+    if (got <= 0)
+        return stop(operations, true);
+    operations->unread += (uint64_t)got;
+    operations->at = 0;
+    operations->filled = left + (size_t)got;
+    return true;
+}
+
+const struct ft_event_operation *operations_next(struct operations *operations)
+{
+    if (operations->ended || (operations->filled - operations->at < FT_OPERATION_BYTES && !refill(operations)))
+        return NULL;
+    const char *bytes = operations->buffer + operations->at;
+    const size_t size = bytes[0] == FT_EVENT_repeat ? FT_REPEAT_BYTES : FT_OPERATION_BYTES;
+    if ((bytes[0] != FT_EVENT_repeat && bytes[0] != FT_EVENT_operation) || size > operations->filled - operations->at) {
+        stop(operations, true);
+        return NULL;
+    }
+    operations->at += size;
+
+    /* Both kinds end with their slot. */
+    struct ft_event_operation *event = &operations->shapes[(uint8_t)bytes[size - 1]];
+    if (bytes[0] == FT_EVENT_operation) {
+        memcpy(event, bytes + 1, size - 1);
+    } else {
+        uint32_t times[2];
+        memcpy(times, bytes + 1, sizeof times);
+        event->end_ns = operations->time_ns + (uint32_t)(times[0] - (uint32_t)operations->time_ns);
+        event->duration_ns = times[1];
+    }
+    operations->time_ns = event->end_ns;
+    return event;
+}
+
+bool operations_damaged(const struct operations *operations)
+{
+    return operations->damaged;
+}
+
+void operations_free(struct operations *operations)
+{
+    g_free(operations->path);
+    g_free(operations);
+}

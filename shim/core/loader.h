@@ -1,0 +1,34 @@
+/* The C library's own dynamic-loader functions, which the shim cannot call by name because it stands in for them. */
+#ifndef FT_LOADER_H
+#define FT_LOADER_H
+
+#include "core/symbols.h"
+
+/* Sanitizers call dlsym before their own memory is ready. */
+#define FT_UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+
+struct ft_loader {
+    void *(*dlsym)(void *handle, const char *name);
+    void *(*dlvsym)(void *handle, const char *name, const char *version);
+    char *(*dlerror)(void);
+    int (*dlclose)(void *handle);
+};
+
+/* Calls no library, so it is safe however early it is needed. */
+const struct ft_loader *ft_loader(void);
+
+/* strcmp() == 0, on the same terms. */
+bool ft_same_text(const char *a, const char *b);
+
+/* dlsym or, with a version, dlvsym. Leaves no dlerror() behind. */
+void *ft_find(void *handle, const char *name, const char *version);
+
+/* Every wrapper in the shim. */
+FT_SHARED struct ft_symbol *const __start_ft_symbols[];
+FT_SHARED struct ft_symbol *const __stop_ft_symbols[];
+#define FT_EACH_SYMBOL(entry) for (struct ft_symbol *const *entry = __start_ft_symbols; entry < __stop_ft_symbols; entry++)
+
+/* Resolves the wrappers of the C library ahead of use: later, it would wipe a dlerror() or run in a signal handler. */
+void ft_resolve_libc(void);
+
+#endif

@@ -1,0 +1,99 @@
+#include "record/secrets.h"
+
+#include "core/compiler.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A shorter value would blot out ordinary words and numbers wherever it happened to occur. */
+enum { SHORTEST_SECRET = 6, MAX_SECRETS = 64 };
+
+static char *secret_values[MAX_SECRETS];
+
+static const char *find_word(const char *text, size_t length, const char *word)
+{
+    const size_t size = strlen(word);
+    for (const char *at = text; at + size <= text + length; at++) {
+        if ((*at | ' ') == *word && strncasecmp(at, word, size) == 0)
+            return at;
+    }
+    return NULL;
+}
+
+/* InfiniBand's partition and queue keys are addresses, which diagnoses need. */
+static bool has_secret_key(const char *name, size_t length)
+{
+    for (const char *at = name; (at = find_word(at, length - (size_t)(at - name), "key")); at++) {
+        const bool fabric_key =
+            at > name && strchr("pPqQ", at[-1]) && (at - 1 == name || !isalpha((unsigned char)at[-2]));
+        if (!fabric_key)
+            return true;
+    }
+    return false;
+}
+
+bool ft_is_secret_name(const char *name, size_t length)
+{
+    static const char *const words[] = {"token",  "secret",   "passw", "auth", "credential", "precondition_transports",
+                                        "cookie", "env_list", "argv"};
+    for (size_t i = 0; i < FT_COUNT(words); i++) {
+        if (find_word(name, length, words[i]))
+            return true;
+    }
+    for (const char *at = name; (at = find_word(at, length - (size_t)(at - name), "uri")); at++) {
+        const char *after = at + strlen("uri");
+        if (at > name && at[-1] == '_' && (after == name + length || !isalpha((unsigned char)*after)))
+            return true;
+    }
+    return has_secret_key(name, length);
+}
+
+/* Copied once, since another thread may be changing the environment when a line is logged. */
+void ft_learn_secrets(void)
+{
+    size_t count = 0;
+    for (char **variable = environ; variable && *variable && count < MAX_SECRETS; variable++) {
+        const char *equals = strchr(*variable, '=');
+        if (equals && strlen(equals + 1) >= SHORTEST_SECRET && ft_is_secret_name(*variable, (size_t)(equals - *variable))) {
+            free(secret_values[count]);
+            secret_values[count++] = strdup(equals + 1);
+        }
+    }
+}
+
+static bool is_name_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* NAME=value, NAME = "value" and NAME: value. After a colon only a variable's name counts: "rkey: failed" is prose. */
+static void redact_assignments(char *text)
+{
+    for (char *sign = text; *(sign += strcspn(sign, "=:")); sign++) {
+        const char *end = sign;
+        while (end > text && end[-1] == ' ')
+            end--;
+        const char *name = end;
+        while (name > text && is_name_character(name[-1]))
+            name--;
+        const size_t length = (size_t)(end - name);
+        if (!ft_is_secret_name(name, length) || (*sign == ':' && !memchr(name, '_', length)))
+            continue;
+        char *value = sign + 1 + strspn(sign + 1, " ");
+        const char quote[] = {*value, '\0'};
+        const bool quoted = *value == '"' || *value == '\'';
+        value += quoted;
+        memset(value, '*', strcspn(value, quoted ? quote : " \t\n"));
+    }
+}
+
+void ft_redact(char *text)
+{
+    for (size_t i = 0; i < MAX_SECRETS && secret_values[i]; i++) {
+        for (char *at = text; (at = strstr(at, secret_values[i])); at++)
+            memset(at, '*', strlen(secret_values[i]));
+    }
+    redact_assignments(text);
+}
