@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <link.h>
 
+enum { HIDDEN_VERSION = 0x8000 };
+
 FT_UNSANITIZED bool ft_same_text(const char *a, const char *b)
 {
     while (*a && *a == *b) {
@@ -29,6 +31,7 @@ FT_UNSANITIZED static void *defined_in(const struct link_map *module, const char
     } *table = (const void *)dynamic_value(module, DT_GNU_HASH);
     const ElfW(Sym) *symbols = (const void *)dynamic_value(module, DT_SYMTAB);
     const char *names = (const void *)dynamic_value(module, DT_STRTAB);
+    const ElfW(Half) *versions = (const void *)dynamic_value(module, DT_VERSYM);
     if (!table || !symbols || !names)
         return NULL;
     const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_words);
@@ -38,7 +41,8 @@ FT_UNSANITIZED static void *defined_in(const struct link_map *module, const char
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
     for (uint32_t i = buckets[hash % table->bucket_count]; i; i++) {
-        if (ft_same_text(names + symbols[i].st_name, name))
+        if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && !(versions && versions[i] & HIDDEN_VERSION) &&
+            ft_same_text(names + symbols[i].st_name, name))
             return (void *)(module->l_addr + symbols[i].st_value);
         if (chains[i - table->first_symbol] & 1)
             break;
@@ -60,6 +64,18 @@ FT_UNSANITIZED static void *defined_in_glibc(const char *name)
             return found;
     }
     return NULL;
+}
+
+FT_UNSANITIZED void *ft_find_after_shim(const char *name)
+{
+    const struct link_map *module = _r_debug.r_map;
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    void *found = NULL;
+    /* The kernel's own library has no path, and addresses that are not relocated. */
+    while (module && !found && (module = module->l_next))
+        found = ft_same_text(module->l_name, "linux-vdso.so.1") ? NULL : defined_in(module, name);
+    return found;
 }
 
 FT_UNSANITIZED const struct ft_loader *ft_loader(void)

@@ -4,6 +4,8 @@
 
 #include "core/symbols.h"
 
+#include <stddef.h>
+
 /* Sanitizers call dlsym before their own memory is ready. */
 #define FT_UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
 
@@ -20,6 +22,9 @@ const struct ft_loader *ft_loader(void);
 /* strcmp() == 0, on the same terms. */
 bool ft_same_text(const char *a, const char *b);
 
+/* dlsym(RTLD_NEXT) for a plain function, on the same terms. It leaves a pending dlerror() alone. */
+void *ft_find_after_shim(const char *name);
+
 /* dlsym or, with a version, dlvsym. Leaves no dlerror() behind. */
 void *ft_find(void *handle, const char *name, const char *version);
 
@@ -27,8 +32,5 @@ void *ft_find(void *handle, const char *name, const char *version);
 FT_SHARED struct ft_symbol *const __start_ft_symbols[];
 FT_SHARED struct ft_symbol *const __stop_ft_symbols[];
 #define FT_EACH_SYMBOL(entry) for (struct ft_symbol *const *entry = __start_ft_symbols; entry < __stop_ft_symbols; entry++)
-
-/* Resolves the wrappers of the C library ahead of use: later, it would wipe a dlerror() or run in a signal handler. */
-void ft_resolve_libc(void);
 
 #endif

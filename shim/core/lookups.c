@@ -49,7 +49,7 @@ FT_UNSANITIZED static struct ft_decision decide(void *handle, const char *name, 
 FT_UNSANITIZED static void *next_definition(void *_Atomic *cache, const char *name)
 {
     if (!*cache)
-        *cache = ft_find(RTLD_NEXT, name, NULL);
+        *cache = ft_find_after_shim(name);
     return *cache;
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/background.h"
 #include "core/identity.h"
-#include "core/loader.h"
 #include "core/settings.h"
 #include "record/journal.h"
 #include "record/lttng/sink.h"
@@ -202,7 +201,6 @@ void ft_dying(enum ft_ending ending, int status)
 __attribute__((constructor)) static void load(int argc, char **argv)
 {
     FT_KEEP_ERRNO;
-    ft_resolve_libc();
     if (ft_settings()->layers)
         ft_launch_load(argc, argv);
 }

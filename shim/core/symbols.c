@@ -79,17 +79,9 @@ static void *find_next(const struct ft_symbol *symbol)
 FT_UNSANITIZED ft_function *ft_resolve(struct ft_symbol *symbol)
 {
     ft_function *next =
-        symbol->library == &ft_libc ? ft_find(RTLD_NEXT, symbol->name, symbol->version) : find_next(symbol);
+        symbol->library == &ft_libc ? ft_find_after_shim(symbol->name) : find_next(symbol);
     atomic_store_explicit(&symbol->next, next, memory_order_relaxed);
     return next;
-}
-
-void ft_resolve_libc(void)
-{
-    FT_EACH_SYMBOL(entry) {
-        if ((*entry)->library == &ft_libc)
-            ft_next(*entry);
-    }
 }
 
 /* A library that is loaded again may land elsewhere. */
