@@ -21,7 +21,7 @@ foreach map : shim_maps
 endforeach
 shim_include = include_directories('include', 'shim')
 shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
-                      c_args: ['-U_FORTIFY_SOURCE', '-fno-plt'], gnu_symbol_visibility: 'hidden',
+                      c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-plt'], gnu_symbol_visibility: 'hidden',
                       link_args: shim_link_args, link_depends: shim_maps, install: true)
 if fs.exists('shim/record/lttng/provider/meson.build')
   subdir('shim/record/lttng/provider')

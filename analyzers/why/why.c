@@ -165,6 +165,7 @@ struct why *why_build(const struct run *run)
     why_find_errors(why);
     why_find_unfinished(why);
     apply_rules(why);
+    why_add_costs(why);
     order_findings(why->findings);
     why_conclude(why);
     order_findings(why->findings);

@@ -174,6 +174,7 @@ struct rule {
 void why_find_paths(struct why *why);
 void why_find_errors(struct why *why);
 void why_find_unfinished(struct why *why);
+void why_add_costs(struct why *why);
 
 /* After the rules: sets `follows_from`, and says for verbs, EFA and DAPL why each was not used. */
 void why_conclude(struct why *why);
