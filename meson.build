@@ -1,4 +1,4 @@
-project('fabtrace', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+project('fabtrace', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.62',
         default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'])
 
 cc = meson.get_compiler('c')

@@ -66,8 +66,11 @@ static char *take_line(const char **text, int width)
 
 static void add_line(struct page *page, int indent, enum style style, char *line)
 {
-    static const char *const codes[] = {[STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",   [STYLE_GOOD] = "32",
-                                        [STYLE_WARNING] = "1;33", [STYLE_ERROR] = "1;31"};
+    static const char *const codes[] = {[STYLE_STRONG] = "1",
+                                        [STYLE_FAINT] = "2",
+                                        [STYLE_GOOD] = "32",
+                                        [STYLE_WARNING] = "1;33",
+                                        [STYLE_ERROR] = "1;31"};
     g_strchomp(line);
     if (page->colour && style != STYLE_PLAIN)
         g_string_append_printf(page->text, "%*s\033[%sm%s\033[0m\n", indent, "", codes[style], line);
@@ -98,8 +101,10 @@ void page_gap(struct page *page)
 
 void page_run_heading(struct page *page, const struct run *run)
 {
-    static const char *const outcomes[] = {[OUTCOME_FINISHED] = "finished in", [OUTCOME_FAILED] = "failed after",
-                                           [OUTCOME_CUT_SHORT] = "cut short after", [OUTCOME_RUNNING] = "running for"};
+    static const char *const outcomes[] = {[OUTCOME_FINISHED] = "finished in",
+                                           [OUTCOME_FAILED] = "failed after",
+                                           [OUTCOME_CUT_SHORT] = "cut short after",
+                                           [OUTCOME_RUNNING] = "running for"};
     const struct process *first = run->processes->pdata[0];
     page_line(page, 0, STYLE_STRONG, "%s: %s on %s%s%s, %s %s", run->program,
               format_plural((uint64_t)run->ranks, first->is_rank ? "rank" : "process"),

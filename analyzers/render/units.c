@@ -58,8 +58,8 @@ const char *format_size_class(int size_class)
         return intern_printf("%" PRIu64 "-%s", least, upper);
     const char *lower = format_bytes((double)(least < 1024 ? least : least - 1));
     const char *unit = strchr(lower, ' ');
-    return intern_printf("%.*s-%s", (int)(g_str_has_suffix(upper, unit) ? (size_t)(unit - lower) : strlen(lower)), lower,
-                         upper);
+    return intern_printf("%.*s-%s", (int)(g_str_has_suffix(upper, unit) ? (size_t)(unit - lower) : strlen(lower)),
+                         lower, upper);
 }
 
 const char *format_date(uint64_t epoch_ns)

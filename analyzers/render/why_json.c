@@ -15,17 +15,18 @@ static json_t *path_json(G_GNUC_UNUSED const struct why *why, const void *entry)
 {
     const struct path *path = entry;
     return json_pack("{ss ss so ss? ss? ss so sb ss ss}", "fabric", fabric_id(path->fabric), "scope",
-                     scope_id(path->scope), "stack", json_strings(path->stack), "device", path->device, "link", path->link,
-                     "ranks", ranks_text(&path->ranks), "bytes",
-                     path->bytes_known ? json_integer(json_count(path->bytes)) : json_null(), "inferred", path->inferred,
-                     "decided_by", decision_id(path->decided_by), "reason", path->reason);
+                     scope_id(path->scope), "stack", json_strings(path->stack), "device", path->device, "link",
+                     path->link, "ranks", ranks_text(&path->ranks), "bytes",
+                     path->bytes_known ? json_integer(json_count(path->bytes)) : json_null(), "inferred",
+                     path->inferred, "decided_by", decision_id(path->decided_by), "reason", path->reason);
 }
 
 static json_t *candidate_json(G_GNUC_UNUSED const struct why *why, const void *entry)
 {
     const struct candidate *candidate = entry;
     return json_pack("{ss ss ss ss ss}", "layer", ft_layer_name(candidate->layer), "name", candidate->name, "verdict",
-                     verdict_id(candidate->verdict), "reason", candidate->reason, "ranks", ranks_text(&candidate->ranks));
+                     verdict_id(candidate->verdict), "reason", candidate->reason, "ranks",
+                     ranks_text(&candidate->ranks));
 }
 
 static json_t *details_json(const char *details)

@@ -60,8 +60,10 @@ static const char *stack_text(const struct path *path)
 
 static void add_paths(struct answer *answer)
 {
-    static const char *const decisions[] = {[DECIDED_UNKNOWN] = "", [DECIDED_SETTING] = "By a setting: ",
-                                            [DECIDED_PRIORITY] = "By priority: ", [DECIDED_FALLBACK] = "As a fallback: ",
+    static const char *const decisions[] = {[DECIDED_UNKNOWN] = "",
+                                            [DECIDED_SETTING] = "By a setting: ",
+                                            [DECIDED_PRIORITY] = "By priority: ",
+                                            [DECIDED_FALLBACK] = "As a fallback: ",
                                             [DECIDED_ONLY_OPTION] = "The only option: "};
     const struct why *why = answer->why;
     page_gap(answer->page);
@@ -100,7 +102,7 @@ static void add_finding(struct answer *answer, const struct finding *finding)
 {
     static const enum style styles[] = {STYLE_ERROR, STYLE_WARNING, STYLE_STRONG};
     const int indent = finding->follows_from ? 2 : 0;
-    const char *question = finding->follows_from          ? "As a result:"
+    const char *question = finding->follows_from           ? "As a result:"
                            : finding->lost != FABRIC_OTHER ? intern_printf("Why not %s?", fabric_title(finding->lost))
                                                            : intern_printf("%s.", cause_title(finding->cause));
     page_line(answer->page, indent, styles[finding->severity], "%s  %s %s, %s, %s", question, cause_id(finding->cause),
@@ -142,7 +144,8 @@ static void add_why_nots(struct answer *answer, unsigned explained)
     struct table *table = table_new("lw");
     guint shown = 0;
     FOR_EACH_POINTER(const struct why_not, why_not, answer->why->why_nots) {
-        if ((answer->everything || !(explained & 1U << why_not->fabric)) && fits(answer, shown++, answer->room->why_nots))
+        if ((answer->everything || !(explained & 1U << why_not->fabric)) &&
+            fits(answer, shown++, answer->room->why_nots))
             table_row(table, intern_printf("Why not %s?", fabric_title(why_not->fabric)),
                       with_ranks_unless_all(answer->why->run, why_not->reason, &why_not->ranks));
     }

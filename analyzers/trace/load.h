@@ -6,8 +6,8 @@
 
 /* A run on disk: one folder, or several with the same launch id, each holding a folder per host. */
 struct stored_run {
-    const char *id;  /* its folder's name */
-    const char *job; /* or "" */
+    const char *id;      /* its folder's name */
+    const char *job;     /* or "" */
     GPtrArray *profiles; /* char *: the paths of its profile streams, sorted */
     uint64_t started_epoch_ns;
 };

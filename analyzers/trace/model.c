@@ -57,7 +57,8 @@ const struct peer *process_peer(const struct process *process, int32_t id)
 const struct site *process_site_among(const struct process *process, uint64_t return_address, guint known)
 {
     for (guint i = 0; return_address && i < process->mappings->len; i++) {
-        const struct mapping *mapping = &g_array_index(process->mappings, struct mapping, i < known ? known - 1 - i : i);
+        const struct mapping *mapping =
+            &g_array_index(process->mappings, struct mapping, i < known ? known - 1 - i : i);
         if (return_address >= mapping->start && return_address < mapping->end)
             return site_intern(mapping->module, return_address - mapping->bias);
     }

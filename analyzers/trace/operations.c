@@ -7,7 +7,7 @@ enum { BUFFER_BYTES = 16 << 10 };
 
 struct operations {
     char *path;
-    uint64_t next_packet;            /* offsets in the file */
+    uint64_t next_packet; /* offsets in the file */
     uint64_t unread, content_end;
     size_t at, filled; /* offsets in the buffer */
     bool ended, damaged;

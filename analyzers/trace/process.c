@@ -94,7 +94,8 @@ static bool add_peer(struct process *process, const struct ft_event_peer *event)
 {
     if (event->id < 0 || event->id > MAX_PEER_ID)
         return false;
-    *(struct peer *)element(process->peers, (guint)event->id) = (struct peer){intern(event->address), event->local != 0};
+    *(struct peer *)element(process->peers, (guint)event->id) =
+        (struct peer){intern(event->address), event->local != 0};
     return true;
 }
 
@@ -117,8 +118,8 @@ static bool add_log(struct reading *reading, const struct ft_record *record)
     const struct ft_event_log *event = &record->event.log;
     if (event->layer >= FT_LAYER_COUNT || event->level > FT_LOG_INFO)
         return false;
-    const struct log_line line = {intern(event->source), intern(event->text), call_numbered(reading, event->call),
-                                  record->header.timestamp, event->layer, event->level};
+    const struct log_line line = {intern(event->source),    intern(event->text), call_numbered(reading, event->call),
+                                  record->header.timestamp, event->layer,        event->level};
     g_array_append_val(reading->process->logs, line);
     return true;
 }
@@ -177,8 +178,12 @@ static bool add_leave(struct reading *reading, const struct ft_event_leave *even
 
 static bool add_failure(struct process *process, const struct ft_event_failure *event)
 {
-    const struct failure failure = {process_op(process, event->op), intern(event->error), event->code,
-                                    event->count, event->first_ns, event->last_ns};
+    const struct failure failure = {process_op(process, event->op),
+                                    intern(event->error),
+                                    event->code,
+                                    event->count,
+                                    event->first_ns,
+                                    event->last_ns};
     if (failure.op)
         g_array_append_val(process->failures, failure);
     return failure.op;
@@ -308,7 +313,8 @@ static bool read_identity(struct profile_stream *stream, struct ft_event_process
 bool process_peek(const char *path, struct ft_event_process *identity, struct ft_event_status *status, GError **error)
 {
     struct profile_stream stream;
-    const bool read = profile_stream_read(&stream, path, PEEK_BYTES, error) && read_identity(&stream, identity, status, error);
+    const bool read =
+        profile_stream_read(&stream, path, PEEK_BYTES, error) && read_identity(&stream, identity, status, error);
     profile_stream_clear(&stream);
     return read;
 }
@@ -383,8 +389,9 @@ void process_free(struct process *process)
         if (process->rows[id])
             free_rows(id, process->rows[id]);
     }
-    GArray *const arrays[] = {process->failures, process->facts,   process->logs,     process->usage, process->traffic,
-                              process->threads,  process->slowest, process->channels, process->peers, process->mappings};
+    GArray *const arrays[] = {process->failures, process->facts,   process->logs,    process->usage,
+                              process->traffic,  process->threads, process->slowest, process->channels,
+                              process->peers,    process->mappings};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(process->calls);

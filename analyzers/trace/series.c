@@ -37,7 +37,8 @@ static struct series key_of(const struct process *process, const struct series_r
     const struct ft_event_series *event = &row->event;
     const struct channel *channel = process_channel(process, event->channel);
     return (struct series){
-        .op = event->kind < FT_KIND_COUNT && event->size_class < FT_SIZE_CLASSES ? process_op(process, event->op) : NULL,
+        .op =
+            event->kind < FT_KIND_COUNT && event->size_class < FT_SIZE_CLASSES ? process_op(process, event->op) : NULL,
         .inside = process_op(process, event->inside),
         .site = process_site_among(process, event->site, row->modules_known),
         .channel = channel ? channel->name : intern(""),
@@ -86,11 +87,13 @@ static void add_cells(const GArray *targets, const struct cells_row *row)
 {
     for (const uint64_t *cell = row->cells.items; cell < row->cells.items + row->cells.length; cell++) {
         const struct target wanted = {.key = target_key(row->thread, ft_cell_series(*cell))};
-        const struct target *target = ft_cell_count(*cell) && targets->len
-                                          ? bsearch(&wanted, targets->data, targets->len, sizeof wanted, compare_targets)
-                                          : NULL;
+        const struct target *target =
+            ft_cell_count(*cell) && targets->len
+                ? bsearch(&wanted, targets->data, targets->len, sizeof wanted, compare_targets)
+                : NULL;
         if (target)
-            distribution_add(&target->series->times, ft_cell_bucket(*cell), (double)ft_cell_count(*cell) * target->scale);
+            distribution_add(&target->series->times, ft_cell_bucket(*cell),
+                             (double)ft_cell_count(*cell) * target->scale);
     }
 }
 
@@ -143,14 +146,10 @@ static int compare_series(gconstpointer left, gconstpointer right)
 {
     const struct series *a = *(const struct series *const *)left, *b = *(const struct series *const *)right;
     const int orders[] = {
-        COMPARE(a->op->layer, b->op->layer),
-        strcmp(a->op->name, b->op->name),
-        COMPARE(a->kind, b->kind),
-        COMPARE(a->size_class, b->size_class),
-        compare_sites(a->site, b->site),
-        strcmp(a->inside ? a->inside->name : "", b->inside ? b->inside->name : ""),
-        strcmp(a->channel, b->channel),
-        strcmp(a->device, b->device),
+        COMPARE(a->op->layer, b->op->layer), strcmp(a->op->name, b->op->name),
+        COMPARE(a->kind, b->kind),           COMPARE(a->size_class, b->size_class),
+        compare_sites(a->site, b->site),     strcmp(a->inside ? a->inside->name : "", b->inside ? b->inside->name : ""),
+        strcmp(a->channel, b->channel),      strcmp(a->device, b->device),
         COMPARE(a->paused, b->paused),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(orders); i++) {

@@ -76,7 +76,8 @@ static void find_outcome(struct run *run)
     unsigned seen = 0;
     FOR_EACH_POINTER(const struct process, process, run->processes) {
         /* How an MPI job's helper processes ended is the program's business. */
-        if (process->is_rank || run->layers[FT_LAYER_MPI] != LAYER_TRACED || process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI))
+        if (process->is_rank || run->layers[FT_LAYER_MPI] != LAYER_TRACED ||
+            process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI))
             seen |= 1U << outcome_of(process);
     }
     for (size_t i = G_N_ELEMENTS(precedence); i-- > 0;) {
@@ -97,7 +98,10 @@ static enum layer_state layer_state_in(const struct process *process, enum ft_la
 
 static void find_layers(struct run *run)
 {
-    static const int weight[] = {[LAYER_UNUSED] = 0, [LAYER_DISABLED] = 1, [LAYER_TRACED] = 2, [LAYER_BYPASSED] = 3,
+    static const int weight[] = {[LAYER_UNUSED] = 0,
+                                 [LAYER_DISABLED] = 1,
+                                 [LAYER_TRACED] = 2,
+                                 [LAYER_BYPASSED] = 3,
                                  [LAYER_UNSUPPORTED_VERSION] = 4};
     for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++) {
         const struct process *witness = NULL;
@@ -166,7 +170,8 @@ static void note_gaps(struct run *run)
         run_note(run, "Missing from the trace: %s of %d; %s.", ranks_phrase(&missing), run->ranks,
                  why_ranks_are_missing(run, &missing));
     if (ranks_count(&damaged))
-        run_note(run, "The trace of %s is damaged; only what comes before the damage is counted.", ranks_phrase(&damaged));
+        run_note(run, "The trace of %s is damaged; only what comes before the damage is counted.",
+                 ranks_phrase(&damaged));
     if (run->lost_events)
         run_note(run, "%" PRIu64 " events were lost%s.", run->lost_events,
                  run->full ? ": FABTRACE_MAX_SIZE was reached, or the trace could not be written fast enough or at all"
@@ -175,7 +180,8 @@ static void note_gaps(struct run *run)
         run_note(run, "The trace is saved every few seconds on this file system; this one is up to %.0f s old.",
                  MAX(1, ((double)run->read_at * 1e3 - (double)oldest_save) / 1e9));
     else if (oldest_save != UINT64_MAX)
-        run_note(run, "The trace is saved every 3 s on this file system, so it may be that much older than the job's end.");
+        run_note(run,
+                 "The trace is saved every 3 s on this file system, so it may be that much older than the job's end.");
     ranks_clear(&missing);
     ranks_clear(&damaged);
 }

@@ -12,6 +12,7 @@ struct identity {
 };
 
 /* The entry of `list` with this identity. If there is none, a copy of `entry` is added, and `*is_new` set. */
-void *why_merge(struct why *why, GPtrArray *list, struct identity identity, const void *entry, size_t size, bool *is_new);
+void *why_merge(struct why *why, GPtrArray *list, struct identity identity, const void *entry, size_t size,
+                bool *is_new);
 
 #endif

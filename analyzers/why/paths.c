@@ -183,8 +183,9 @@ static void add_path(struct why *why, const struct process *process, struct path
     FOR_EACH_POINTER(const char, label, entry.stack)
         g_string_append_printf(stack, "%s>", label);
     entry.reason = intern(entry.reason);
-    const struct identity identity = {{entry.fabric, entry.scope, (uintptr_t)intern(stack->str), (uintptr_t)entry.device,
-                                       (uintptr_t)entry.link, entry.inferred, entry.decided_by, (uintptr_t)entry.reason}};
+    const struct identity identity = {{entry.fabric, entry.scope, (uintptr_t)intern(stack->str),
+                                       (uintptr_t)entry.device, (uintptr_t)entry.link, entry.inferred, entry.decided_by,
+                                       (uintptr_t)entry.reason}};
     bool is_new;
     struct path *path = why_merge(why, why->paths, identity, &entry, sizeof entry, &is_new);
     if (!is_new) {
@@ -249,8 +250,9 @@ static struct demand demand_of(const struct run *run, const struct process *proc
         if (row->channel || rank == process->rank || (rank < 0 && rank != FT_PEER_OTHER))
             continue;
         const struct process *peer = run_process(run, rank);
-        const enum scope scope =
-            !peer ? likely_scope(run) : peer->host == process->host ? SCOPE_WITHIN_HOST : SCOPE_BETWEEN_HOSTS;
+        const enum scope scope = !peer                         ? likely_scope(run)
+                                 : peer->host == process->host ? SCOPE_WITHIN_HOST
+                                                               : SCOPE_BETWEEN_HOSTS;
         demand.takes_part[scope] |= row->sent || row->received;
         /* Where a peer is not in the trace, its scope is a guess, and its bytes prove nothing. */
         demand.sends[scope] |= row->sent && peer;

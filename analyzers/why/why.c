@@ -26,7 +26,8 @@ static gboolean same_identity(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(struct identity)) == 0;
 }
 
-void *why_merge(struct why *why, GPtrArray *list, struct identity identity, const void *entry, size_t size, bool *is_new)
+void *why_merge(struct why *why, GPtrArray *list, struct identity identity, const void *entry, size_t size,
+                bool *is_new)
 {
     identity.words[IDENTITY_WORDS - 1] = (uintptr_t)list;
     void *found = g_hash_table_lookup(why->index, &identity);
@@ -192,7 +193,8 @@ void why_free(struct why *why)
     }
     FOR_EACH_POINTER(struct why_not, why_not, why->why_nots)
         ranks_clear(&why_not->ranks);
-    GPtrArray *const lists[] = {why->paths, why->candidates, why->errors, why->findings, why->unfinished, why->why_nots};
+    GPtrArray *const lists[] = {why->paths,    why->candidates, why->errors,
+                                why->findings, why->unfinished, why->why_nots};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     g_hash_table_unref(why->index);

@@ -34,14 +34,15 @@ static void add_types(struct text *text)
 
 static void add_streams(struct text *text)
 {
-    static const char context[] = "packet.context := struct { u64 content_size; u64 packet_size; };";
+    static const char context[] = "packet.context := struct { u16 format; packed_u64 process; packed_u64 content_size; "
+                                  "packed_u64 packet_size; };";
     add(text,
         "typealias integer { size = 64; align = 64; map = clock.trace.value; } := time64;\n"
         "typealias integer { size = 64; align = 8; map = clock.trace.value; } := packed_time64;\n"
         "typealias integer { size = 32; align = 8; map = clock.trace.value; } := packed_time32;\n"
         "stream {\n\tid = %d;\n\t%s\n"
         "\tevent.header := struct { time64 timestamp; u16 id; };\n"
-        "\tevent.context := struct { u16 _thread; u32 _payload_size; };\n};\n",
+        "\tevent.context := struct { u16 _thread; packed_u32 _payload_size; };\n};\n",
         FT_STREAM_PROFILE, context);
     add(text,
         "stream {\n\tid = %d;\n\t%s\n"
@@ -84,7 +85,7 @@ size_t ft_metadata(char *out, size_t capacity, const char *host, uint64_t clock_
     add(&text, "\";\n};\n");
     add_types(&text);
     add(&text, "trace {\n\tmajor = 1;\n\tminor = 8;\n\tbyte_order = le;\n"
-               "\tpacket.header := struct { u32 magic; u16 stream_id; u16 format; u64 process; };\n};\n");
+               "\tpacket.header := struct { u32 magic; u16 stream_id; };\n};\n");
     add(&text,
         "clock {\n\tname = trace;\n\tfreq = %" PRId64 ";\n\toffset_s = %" PRId64 ";\n\toffset = %" PRId64
         ";\n\tabsolute = TRUE;\n};\n",

@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 /* The result of system call `name`, or a negative errno. */
-#define FT_SYSCALL(name, ...) \
-    __extension__({ \
-        const int errno_before = errno; \
-        const long returned = syscall(SYS_##name, __VA_ARGS__); \
+#define FT_SYSCALL(name, ...)                                    \
+    __extension__({                                              \
+        const int errno_before = errno;                          \
+        const long returned = syscall(SYS_##name, __VA_ARGS__);  \
         const long outcome = returned == -1 ? -errno : returned; \
-        errno = errno_before; \
-        outcome; \
+        errno = errno_before;                                    \
+        outcome;                                                 \
     })
 
 /* Each returns a negative errno on failure. Descriptors are close-on-exec, and files that are created private. */

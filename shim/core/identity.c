@@ -80,7 +80,8 @@ void ft_identity_gather(void)
     ft_launch_id(identity.run, identity.launch.key);
 
     struct utsname names;
-    snprintf(identity.host, sizeof identity.host, "%s", uname(&names) == 0 && names.nodename[0] ? names.nodename : "host");
+    snprintf(identity.host, sizeof identity.host, "%s",
+             uname(&names) == 0 && names.nodename[0] ? names.nodename : "host");
     find_user(identity.user, sizeof identity.user);
     FT_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", identity.executable, sizeof identity.executable - 1);
 

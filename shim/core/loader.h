@@ -31,6 +31,7 @@ void *ft_find(void *handle, const char *name, const char *version);
 /* Every wrapper in the shim. */
 FT_SHARED struct ft_symbol *const __start_ft_symbols[];
 FT_SHARED struct ft_symbol *const __stop_ft_symbols[];
-#define FT_EACH_SYMBOL(entry) for (struct ft_symbol *const *entry = __start_ft_symbols; entry < __stop_ft_symbols; entry++)
+#define FT_EACH_SYMBOL(entry) \
+    for (struct ft_symbol *const *entry = __start_ft_symbols; entry < __stop_ft_symbols; entry++)
 
 #endif

@@ -78,8 +78,7 @@ static void *find_next(const struct ft_symbol *symbol)
 
 FT_UNSANITIZED ft_function *ft_resolve(struct ft_symbol *symbol)
 {
-    ft_function *next =
-        symbol->library == &ft_libc ? ft_find_after_shim(symbol->name) : find_next(symbol);
+    ft_function *next = symbol->library == &ft_libc ? ft_find_after_shim(symbol->name) : find_next(symbol);
     atomic_store_explicit(&symbol->next, next, memory_order_relaxed);
     return next;
 }

@@ -83,8 +83,8 @@ static int enter_private(int parent, const char *name)
     const int child = ft_open(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     struct stat status;
     /* Root may be mapped to another owner on a network file system. */
-    if (child >= 0 && (ft_fstat(child, &status) < 0 ||
-                       (status.st_uid != geteuid() && (folder.local || geteuid() != 0)))) {
+    if (child >= 0 &&
+        (ft_fstat(child, &status) < 0 || (status.st_uid != geteuid() && (folder.local || geteuid() != 0)))) {
         ft_close(child);
         return -EACCES;
     }
@@ -207,7 +207,8 @@ static int enter_host(int run, const char *run_name)
 {
     char name[FT_NAME_SIZE] = "";
     append_name(name, sizeof name, ft_identity()->host);
-    if ((size_t)snprintf(folder.path, sizeof folder.path, "%s/%s/%s", folder.base, run_name, name) >= sizeof folder.path)
+    if ((size_t)snprintf(folder.path, sizeof folder.path, "%s/%s/%s", folder.base, run_name, name) >=
+        sizeof folder.path)
         return -ENAMETOOLONG;
     const int host = enter_private(run, name);
     if (host < 0)

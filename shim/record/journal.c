@@ -148,7 +148,8 @@ void ft_note_module(uintptr_t address)
     const char *path = module.path[0] ? module.path : ft_identity()->executable;
     if (path[0] != '/' && realpath(path, absolute))
         path = absolute;
-    FT_APPEND(module, .start = module.start, .end = module.end, .bias = module.bias, .path = path, .build_id = build_id);
+    FT_APPEND(module, .start = module.start, .end = module.end, .bias = module.bias, .path = path,
+              .build_id = build_id);
 }
 
 void ft_journal_trim(void)

@@ -76,9 +76,9 @@ static int open_mapped(struct ft_packet *packet, size_t reserved)
     if (file < 0)
         return file;
     int result = append_empty_pages(packet, file, reserved);
-    char *base =
-        result < 0 ? MAP_FAILED
-                   : mmap(NULL, packet->capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, packet->file_offset);
+    char *base = result < 0
+                     ? MAP_FAILED
+                     : mmap(NULL, packet->capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, packet->file_offset);
     ft_close(file);
     if (base == MAP_FAILED)
         return result < 0 ? result : -ENOMEM;

@@ -24,7 +24,7 @@ enum {
     MAX_PEER_ROWS = 512,
 
     TIMELINE_POINTS = 64,
-    FIRST_TIMED = 64,    /* calls of an operation that are all timed before sampling begins */
+    FIRST_TIMED = 64,       /* calls of an operation that are all timed before sampling begins */
     SAMPLE_EVERY_NS = 8192, /* about how much of an operation's own time may pass between two samples */
     MAX_SAMPLE_GAP = 128,
 };
@@ -62,7 +62,8 @@ bool ft_profile_open(struct ft_thread *thread)
     if (profile == MAP_FAILED)
         return false;
     madvise(profile, sizeof *profile, MADV_NOHUGEPAGE);
-    profile->spare_series = (struct ft_series){.row = &profile->spare_row, .cell_offsets = profile->cell_offsets[MAX_SERIES]};
+    profile->spare_series =
+        (struct ft_series){.row = &profile->spare_row, .cell_offsets = profile->cell_offsets[MAX_SERIES]};
     profile->point_interval_ns = FT_MILLISECOND;
 
     size_t size;
@@ -102,11 +103,10 @@ static struct ft_series *add_series(struct ft_thread *thread, struct ft_series *
     }
     if (site)
         ft_note_module(site);
-    struct ft_event_series *row =
-        FT_APPEND(series, .site = site, .index = (uint16_t)index, .op = (uint16_t)tag,
-                  .inside = (uint16_t)(tag >> FT_TAG_INSIDE), .kind = (uint8_t)(tag >> FT_TAG_KIND),
-                  .size_class = (uint8_t)(tag >> FT_TAG_SIZE_CLASS), .channel = (uint8_t)(tag >> FT_TAG_CHANNEL),
-                  .flags = (uint8_t)(tag >> FT_TAG_FLAGS));
+    struct ft_event_series *row = FT_APPEND(
+        series, .site = site, .index = (uint16_t)index, .op = (uint16_t)tag, .inside = (uint16_t)(tag >> FT_TAG_INSIDE),
+        .kind = (uint8_t)(tag >> FT_TAG_KIND), .size_class = (uint8_t)(tag >> FT_TAG_SIZE_CLASS),
+        .channel = (uint8_t)(tag >> FT_TAG_CHANNEL), .flags = (uint8_t)(tag >> FT_TAG_FLAGS));
     if (!row)
         return &profile->spare_series;
     profile->rows[profile->series_count++] = row;

@@ -56,7 +56,8 @@ void ft_learn_secrets(void)
     size_t count = 0;
     for (char **variable = environ; variable && *variable && count < MAX_SECRETS; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (equals && strlen(equals + 1) >= SHORTEST_SECRET && ft_is_secret_name(*variable, (size_t)(equals - *variable))) {
+        if (equals && strlen(equals + 1) >= SHORTEST_SECRET &&
+            ft_is_secret_name(*variable, (size_t)(equals - *variable))) {
             free(secret_values[count]);
             secret_values[count++] = strdup(equals + 1);
         }
