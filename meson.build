@@ -23,8 +23,16 @@ shim_include = include_directories('include', 'shim')
 shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
                       c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-plt'], gnu_symbol_visibility: 'hidden',
                       link_args: shim_link_args, link_depends: shim_maps, install: true)
-if fs.exists('shim/record/lttng/provider/meson.build')
-  subdir('shim/record/lttng/provider')
+
+# The shim looks for the provider beside itself.
+lttng_ust = dependency('lttng-ust', version: '>=2.13', required: get_option('lttng'))
+if lttng_ust.found()
+  shared_module('fabtrace-lttng', 'shim/record/lttng/provider/provider.c', include_directories: shim_include,
+                dependencies: [lttng_ust, dependency('threads')], gnu_symbol_visibility: 'hidden', install: true)
+endif
+
+if get_option('analyzers').disabled()
+  subdir_done()
 endif
 
 analyzer_dependencies = [

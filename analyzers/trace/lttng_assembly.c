@@ -154,10 +154,21 @@ static GByteArray *whole_profile(const struct process_streams *process)
 static char *folder_name(const char *text)
 {
     char *name =
-        g_strcanon(g_strndup(*text ? text : "_", LONGEST_NAME), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._", '_');
+        g_strcanon(g_strndup(*text ? text : "_", LONGEST_NAME), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._@", '_');
     if (*name == '.')
         *name = '_';
     return name;
+}
+
+/* As the shim names it. Where a launch's processes disagree, the reader joins their folders by the id at the end. */
+static char *run_folder_name(const struct ft_event_process *identity)
+{
+    const uint64_t started_ns = identity->started_ns + (uint64_t)identity->epoch_offset_ns;
+    g_autoptr(GDateTime) started = g_date_time_new_from_unix_utc((gint64)(started_ns / (1000 * G_USEC_PER_SEC)));
+    g_autofree char *date = g_date_time_format(started, "%F");
+    g_autofree char *name = g_strdup_printf("%s-%.64s-%.64s%s%s", date, identity->program, identity->job,
+                                            *identity->job ? "-" : "", identity->run);
+    return folder_name(name);
 }
 
 static void write_file(struct assembly *assembly, const char *path, const void *bytes, size_t size)
@@ -205,7 +216,7 @@ static void write_process(void *id, void *value, void *data)
     if (!first || !decode_node(first, &record) || record.header.id != FT_EVENT_process)
         return;
 
-    g_autofree char *run = folder_name(record.event.process.run);
+    g_autofree char *run = run_folder_name(&record.event.process);
     g_autofree char *host = folder_name(record.event.process.host);
     g_autofree char *folder = g_build_filename(assembly->folder, run, host, NULL);
     if (g_mkdir_with_parents(folder, PRIVATE_FOLDER) != 0)

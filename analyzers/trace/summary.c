@@ -174,8 +174,8 @@ static void note_gaps(struct run *run)
                  ranks_phrase(&damaged));
     if (run->lost_events)
         run_note(run, "%" PRIu64 " events were lost%s.", run->lost_events,
-                 run->full ? ": FABTRACE_MAX_SIZE was reached, or the trace could not be written fast enough or at all"
-                           : ": the trace could not be written whole");
+                 run->full ? ": FABTRACE_MAX_SIZE was reached, LTTng discarded them, or they could not be written"
+                           : ": LTTng discarded them, or the trace could not be written whole");
     if (oldest_save != UINT64_MAX && run->outcome == OUTCOME_RUNNING)
         run_note(run, "The trace is saved every few seconds on this file system; this one is up to %.0f s old.",
                  MAX(1, ((double)run->read_at * 1e3 - (double)oldest_save) / 1e9));

@@ -176,11 +176,10 @@ static void finish(bool with_hooks)
     FT_KEEP_ERRNO;
     ft_quiet_begin();
     note_alive();
-    if (with_hooks && !atomic_flag_test_and_set(&finished)) {
+    if (with_hooks && !atomic_flag_test_and_set(&finished))
         run_hooks(FT_AT_END);
-        ft_lttng_finish();
-    }
     ft_threads_finish();
+    ft_lttng_finish();
     ft_journal_trim();
     ft_writer_save_now();
     ft_quiet_end();

@@ -1,8 +1,8 @@
 #include "launcher/forward.h"
 
+#include "core/settings.h"
 #include "core/symbols.h"
 
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -157,17 +157,6 @@ void ft_set_variable(const char *name, char *value)
     free(value);
 }
 
-/* Ranks may start in another folder, and must still write to the one that the user will look in. */
-static void anchor_trace_folder(void)
-{
-    const char *folder = getenv("FABTRACE_DIR");
-    if (!folder || !*folder)
-        folder = "fabtrace-traces";
-    char here[PATH_MAX];
-    if (*folder != '/' && getcwd(here, sizeof here) && !strchr(here, '%'))
-        ft_set_variable("FABTRACE_DIR", ft_format("%s/%s", here, folder));
-}
-
 /* Open MPI 5 forwards the variables that match this list. The user's -x options still win. */
 static void forward_through_pmix(void)
 {
@@ -185,7 +174,8 @@ void ft_forward(enum ft_launcher launcher, int argc, char **argv)
     const char *preloads = getenv(PRELOAD);
     if (preloads)
         ft_set_variable(PRELOAD, ft_with_shim(preloads));
-    anchor_trace_folder();
+    /* Absolute: ranks may start in another folder, and must still write to the one that the user will look in. */
+    setenv("FABTRACE_DIR", ft_settings()->folder, 1);
 
     if (launcher == FT_PRTERUN)
         forward_through_pmix();

@@ -1,4 +1,7 @@
-cmocka = dependency('cmocka')
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
 
 # shim_*_test.c link the shim's objects, and the others the analyzers.
 foreach source : run_command(list, '.', '-name', '*_test.c', check: true).stdout().split()

@@ -22,7 +22,8 @@ enum pass {
     NEW_EVENTS,
     LIVENESS, /* also the small rows that say where each thread is, and that the process lives */
     CHANGED_ROWS,
-    EVERYTHING
+    EVERYTHING,
+    LAST /* everything, without allocating: it may run in a signal handler */
 };
 
 const struct ft_provider *_Atomic ft_lttng_provider;
@@ -66,6 +67,8 @@ static bool is_row(unsigned id)
 
 static bool is_due(enum pass pass, const struct ft_record *record, uint32_t number, const char *payload)
 {
+    if (pass == LAST)
+        return true;
     const unsigned id = record->header.id;
     const bool is_new = pass == EVERYTHING || number >= replay.number;
     if (!is_new && pass == LIVENESS && id != FT_EVENT_status && id != FT_EVENT_thread)
@@ -167,7 +170,7 @@ void ft_lttng_finish(void)
     for (int try = 0; try < TRIES; try++) {
         if (ft_try_lock(&replay.lock)) {
             if (replay.started)
-                send_events(provider, EVERYTHING);
+                send_events(provider, LAST);
             ft_unlock(&replay.lock);
             return;
         }

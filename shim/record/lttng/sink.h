@@ -13,7 +13,7 @@ FT_SHARED const struct ft_provider *_Atomic ft_lttng_provider;
 /* Sends what has been appended to the journal since the last call. Keeps errno. */
 void ft_lttng_catch_up(void);
 
-/* Sends the whole journal in its last state, after the hooks of FT_AT_END. */
+/* Sends the whole journal in its last state. Safe in a signal handler. */
 void ft_lttng_finish(void);
 
 /* Sends one operation of `full` mode. Only where ft_lttng_provider is set. */
