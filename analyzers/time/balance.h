@@ -111,6 +111,9 @@ bool series_is_work(const struct series *series);
 /* Whether no rank can leave this operation before all have entered it. */
 bool op_synchronises(const struct op *op);
 
+/* The latest time, on its host's clock, at which the process is known to have been alive. */
+uint64_t process_last_seen_ns(const struct process *process);
+
 /* The same on all the members of a communicator, and unique in the run. */
 static inline gint64 communicator_key(const struct process *process, uint32_t context)
 {

@@ -51,8 +51,10 @@ static void spread(const struct spreader *spreader, const struct ft_timeline_poi
 {
     const uint64_t begin_ns = run_time(spreader, MAX(from->time_ns, spreader->rank->begin_ns));
     const uint64_t end_ns = run_time(spreader, MIN(to->time_ns, spreader->rank->end_ns));
-    const double length_ns = (double)excess(to->time_ns, from->time_ns);
-    const double call_ns = MIN((double)excess(to->call_ns, from->call_ns), length_ns);
+    const struct rank_time *rank = spreader->rank;
+    const uint64_t finalize_ns = rank->has_mpi && to->time_ns > rank->end_ns ? rank->split.parts[PART_FINALIZE] : 0;
+    const double length_ns = (double)excess(MIN(to->time_ns, rank->end_ns), from->time_ns);
+    const double call_ns = MIN((double)excess(to->call_ns, from->call_ns + finalize_ns), length_ns);
     struct interval *intervals = &g_array_index(spreader->course, struct interval, 0);
 
     for (uint64_t index = excess(begin_ns, intervals->start_ns) / intervals->length_ns;
@@ -71,11 +73,14 @@ static void spread(const struct spreader *spreader, const struct ft_timeline_poi
 static void spread_rank(const struct spreader *spreader)
 {
     FOR_EACH(const struct thread, thread, spreader->rank->process->threads) {
-        if (thread->index != spreader->rank->thread || !thread->timeline)
+        if (thread->index != spreader->rank->thread)
             continue;
-        const struct ft_timeline_point *points = (const struct ft_timeline_point *)(void *)thread->timeline->data;
-        for (guint index = 1; index < thread->timeline->len; index++)
-            spread(spreader, &points[index - 1], &points[index]);
+        const struct ft_timeline_point start = {.time_ns = spreader->rank->process->identity.started_ns};
+        const struct ft_timeline_point *before = &start;
+        FOR_EACH(const struct ft_timeline_point, point, thread->timeline) {
+            spread(spreader, before, point);
+            before = point;
+        }
     }
 }
 

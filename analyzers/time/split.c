@@ -7,6 +7,28 @@ static bool is_set_up(const struct op *op)
            (op->role == FT_ROLE_DISCOVER || op->role == FT_ROLE_OPEN || op->role == FT_ROLE_CONNECT);
 }
 
+static bool name_has_any(const struct op *op, const char *const *words)
+{
+    for (; *words; words++)
+        if (strstr(op->name, *words))
+            return true;
+    return false;
+}
+
+/* The recorder gives one role to opening and closing anything. */
+static bool is_registration(const struct op *op)
+{
+    static const char *const words[] = {"dereg", "unregister", "mem_unmap", "lmr_free", NULL};
+    return op->role == FT_ROLE_REGISTER || (op->role == FT_ROLE_OPEN && name_has_any(op, words));
+}
+
+static bool is_tear_down(const struct op *op)
+{
+    static const char *const words[] = {"close",   "destroy",    "dealloc",  "free",
+                                        "cleanup", "disconnect", "shutdown", NULL};
+    return name_has_any(op, words);
+}
+
 static uint16_t busiest_thread(const struct process *process)
 {
     g_autoptr(GArray) totals = g_array_new(false, true, sizeof(uint64_t));
@@ -23,7 +45,7 @@ static uint16_t busiest_thread(const struct process *process)
     return busiest;
 }
 
-static uint64_t last_seen_ns(const struct process *process)
+uint64_t process_last_seen_ns(const struct process *process)
 {
     uint64_t last_ns = process->status.alive_ns;
     FOR_EACH(const struct thread, thread, process->threads)
@@ -42,7 +64,7 @@ static void find_bounds(struct rank_time *rank)
     const struct process *process = rank->process;
     const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
     const struct call *finalize = process_call_with_role(process, FT_ROLE_FINALIZE);
-    const uint64_t last_ns = last_seen_ns(process);
+    const uint64_t last_ns = process_last_seen_ns(process);
 
     rank->has_mpi = init != NULL;
     rank->thread = init ? init->thread : busiest_thread(process);
@@ -78,7 +100,7 @@ static void add_start_up(struct split *split, enum ft_role role, uint64_t ns)
 }
 
 struct sums {
-    uint64_t set_up_ns, communication_ns, refused_ns, registration_ns;
+    uint64_t set_up_ns, tear_down_ns, communication_ns, refused_ns, registration_ns;
     uint64_t inside_ns[FT_LAYER_COUNT], below_ns[FT_LAYER_COUNT];
 };
 
@@ -94,9 +116,13 @@ static void add_usage(struct rank_time *rank, struct sums *sums, const struct us
     }
     if (inside ? inside->role == FT_ROLE_FINALIZE || is_set_up(inside) : !series_is_work(series))
         return;
-    if (!inside && !rank->has_mpi && is_set_up(op)) {
-        add_start_up(&rank->split, op->role, usage->total_ns);
-        sums->set_up_ns += usage->total_ns;
+    if (!inside && !rank->has_mpi && is_set_up(op) && !is_registration(op)) {
+        if (is_tear_down(op)) {
+            sums->tear_down_ns += usage->total_ns;
+        } else {
+            add_start_up(&rank->split, op->role, usage->total_ns);
+            sums->set_up_ns += usage->total_ns;
+        }
         return;
     }
 
@@ -107,7 +133,7 @@ static void add_usage(struct rank_time *rank, struct sums *sums, const struct us
         sums->communication_ns += usage->total_ns;
     if (series->kind == FT_KIND_REFUSED)
         sums->refused_ns += usage->total_ns;
-    else if (op->role == FT_ROLE_REGISTER && !(inside && inside->role == FT_ROLE_REGISTER))
+    else if (is_registration(op) && !(inside && is_registration(inside)))
         sums->registration_ns += usage->total_ns;
 }
 
@@ -157,6 +183,7 @@ void rank_time_measure(struct rank_time *rank, const struct process *process)
     const uint64_t still_paused_ns = paused_since_ns ? excess(rank->end_ns, paused_since_ns) : 0;
     split->paused_ns = take(&left_ns, process->status.paused_ns + still_paused_ns);
     split->parts[PART_STARTUP] += take(&left_ns, sums.set_up_ns);
+    split->parts[PART_FINALIZE] += take(&left_ns, sums.tear_down_ns);
 
     uint64_t communication_ns = take(&left_ns, sums.communication_ns);
     const struct thread *blocked = paused_since_ns ? NULL : thread_in_open_call(rank);

@@ -1,0 +1,153 @@
+#include "render/json.h"
+#include "render/report.h"
+#include "render/time_json.h"
+
+enum { RANK_BARS = 100, MAP_SIDE = 64, DISTRIBUTIONS = 6, LONGEST_LIST = 500, BUCKETS_A_STEP = FT_SUB_BUCKETS / 4 };
+
+static guint divide_up(guint count, guint parts)
+{
+    return MAX(1, count / parts + (count % parts != 0));
+}
+
+/* A bar for each group of ranks. It shows the one that computed longest, since a mean would hide a straggler. */
+static json_t *rank_bars_json(const struct timing *timing)
+{
+    const guint ranks_a_bar = divide_up((guint)timing->counted, RANK_BARS);
+    json_t *bars = json_array();
+    const struct rank_time *shown = NULL;
+    guint seen = 0;
+    FOR_EACH(const struct rank_time, rank, timing->balance->ranks) {
+        if (!balance_counts(timing->balance, rank))
+            continue;
+        if (!shown || rank->split.parts[PART_COMPUTE] > shown->split.parts[PART_COMPUTE])
+            shown = rank;
+        if (++seen % ranks_a_bar && seen < (guint)timing->counted)
+            continue;
+        json_t *bar = json_pack("{s:i, s:s}", "rank", shown->process->rank, "host", shown->process->host->name);
+        json_array_append_new(bars, json_add_parts(bar, &shown->split));
+        shown = NULL;
+    }
+    return json_pack("{s:i, s:o}", "ranksPerBar", (int)ranks_a_bar, "bars", bars);
+}
+
+struct cell {
+    uint64_t count, bytes;
+    uint64_t bytes_by_fabric[FABRIC_COUNT];
+};
+
+static enum fabric busiest_fabric(const struct cell *cell)
+{
+    enum fabric busiest = FABRIC_OTHER;
+    for (enum fabric fabric = 0; fabric < FABRIC_COUNT; fabric++)
+        if (cell->bytes_by_fabric[fabric] > cell->bytes_by_fabric[busiest])
+            busiest = fabric;
+    return busiest;
+}
+
+static json_t *peer_map_json(const struct timing *timing)
+{
+    const guint ranks = (guint)MAX(timing->run->ranks, 1);
+    const guint ranks_a_cell = divide_up(ranks, MAP_SIDE);
+    g_autofree struct cell *cells = g_new0(struct cell, MAP_SIDE * MAP_SIDE);
+    FOR_EACH(const struct pair, pair, timing->pairs) {
+        if ((guint)pair->from >= ranks || (guint)pair->to >= ranks)
+            continue;
+        struct cell *cell = &cells[(guint)pair->from / ranks_a_cell * MAP_SIDE + (guint)pair->to / ranks_a_cell];
+        cell->count += pair->count;
+        cell->bytes += pair->bytes;
+        cell->bytes_by_fabric[pair->fabric] += pair->bytes + pair->count; /* empty messages have a fabric too */
+    }
+    json_t *list = json_array();
+    for (int index = 0; index < MAP_SIDE * MAP_SIDE; index++) {
+        const struct cell *cell = &cells[index];
+        if (cell->count)
+            json_array_append_new(list, json_pack("{s:i, s:i, s:I, s:I, s:s}", "y", index / MAP_SIDE, "x",
+                                                  index % MAP_SIDE, "count", json_count(cell->count), "bytes",
+                                                  json_count(cell->bytes), "fabric", fabric_id(busiest_fabric(cell))));
+    }
+    return json_pack("{s:i, s:i, s:o}", "ranksPerCell", (int)ranks_a_cell, "side", (int)divide_up(ranks, ranks_a_cell),
+                     "cells", list);
+}
+
+/* Each point is a duration and the percentage of operations that took no longer. */
+static json_t *cumulative_json(const struct distribution *times)
+{
+    json_t *points = json_array();
+    double seen = 0;
+    for (unsigned index = 0; index < times->length; index++) {
+        seen += times->counts[index];
+        const unsigned next = times->first + index + 1;
+        if (index == 0 || next % BUCKETS_A_STEP == 0 || index + 1 == times->length)
+            json_array_append_new(points, json_pack("{s:I, s:f}", "x", json_count(ft_bucket_start(next)), "y",
+                                                    percent(seen, times->total)));
+    }
+    return points;
+}
+
+static json_t *distributions_json(const struct timing *timing)
+{
+    json_t *list = json_array();
+    FOR_EACH_POINTER(const struct operation_time, operation, timing->operations) {
+        const enum ft_role role = operation->op->role;
+        const bool repeated = operation->tally.count > timing->run->processes->len;
+        if (repeated && role != FT_ROLE_INIT && role != FT_ROLE_FINALIZE && operation->tally.times.total > 0 &&
+            json_array_size(list) < DISTRIBUTIONS)
+            json_array_append_new(list, json_pack("{s:s, s:s, s:o}", "name", operation->op->name, "kind",
+                                                  kind_id(operation->kind), "points",
+                                                  cumulative_json(&operation->tally.times)));
+    }
+    return list;
+}
+
+/* Keeps the start of each list, and counts under "omitted" what was cut from it. */
+static json_t *shorten_lists(json_t *document)
+{
+    json_t *omitted = json_object();
+    const char *key;
+    json_t *list;
+    json_object_foreach(document, key, list)
+    {
+        if (json_array_size(list) > LONGEST_LIST)
+            json_object_set_new(omitted, key, json_integer((json_int_t)(json_array_size(list) - LONGEST_LIST)));
+        while (json_array_size(list) > LONGEST_LIST)
+            json_array_remove(list, json_array_size(list) - 1);
+    }
+    json_object_set_new(document, "omitted", omitted);
+    return document;
+}
+
+static json_t *titles_json(void)
+{
+    json_t *titles = json_object();
+    for (enum fabric fabric = 0; fabric < FABRIC_COUNT; fabric++)
+        json_object_set_new(titles, fabric_id(fabric), json_string(fabric_title(fabric)));
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        json_object_set_new(titles, cause_id(cause), json_string(cause_title(cause)));
+    return titles;
+}
+
+static json_t *parts_json(void)
+{
+    json_t *parts = json_array();
+    for (enum part part = 0; part < PART_COUNT; part++)
+        json_array_append_new(parts, json_pack("{s:s+, s:s}", "key", part_id(part), "_ns", "title", part_title(part)));
+    return parts;
+}
+
+json_t *report_data(const struct timing *timing)
+{
+    const struct run *run = timing->run;
+    json_t *data = json_document(run);
+    json_object_set_new(data, "version", json_string(FT_VERSION));
+    json_object_set_new(data, "duration_ns", json_integer(json_count(run->duration_ns)));
+    json_object_set_new(data, "notes", json_strings(run->notes));
+    json_object_set_new(data, "clockNote", json_pack("s?", run_clock_note(run)));
+    json_object_set_new(data, "titles", titles_json());
+    json_object_set_new(data, "parts", parts_json());
+    json_object_set_new(data, "why", shorten_lists(why_json(timing->why)));
+    json_object_set_new(data, "time", shorten_lists(timing_json(timing, false)));
+    json_object_set_new(data, "rankBars", rank_bars_json(timing));
+    json_object_set_new(data, "peerMap", peer_map_json(timing));
+    json_object_set_new(data, "distributions", distributions_json(timing));
+    return data;
+}

@@ -1,0 +1,87 @@
+#include "time/history.h"
+
+#include "trace/operations.h"
+
+struct walk {
+    const struct process *process;
+    int64_t origin;
+    happening_visitor *visit;
+    void *data;
+    GHashTable *call_starts; /* control calls are operations too, and must not show twice */
+    bool stopped;
+};
+
+static void visit_between(struct walk *walk, struct happening *happening, uint64_t start_ns, uint64_t end_ns)
+{
+    const struct host *host = walk->process->host;
+    happening->process = walk->process;
+    happening->start_ns = time_since(host_time(host, start_ns), walk->origin);
+    happening->end_ns = MAX(happening->start_ns, time_since(host_time(host, end_ns), walk->origin));
+    if (happening->op && !walk->stopped)
+        walk->stopped = !walk->visit(happening, walk->data);
+}
+
+static void visit_call(struct walk *walk, const struct call *call)
+{
+    struct happening happening = {.thread = call->thread,
+                                  .op = call->op,
+                                  .site = call->site,
+                                  .call = call,
+                                  .failed = call->failed,
+                                  .unfinished = !call->finished};
+    if (call->duration_ns || !call->finished)
+        g_hash_table_insert(walk->call_starts, (gpointer)&call->start_ns, (gpointer)call->op);
+    visit_between(walk, &happening, call->start_ns,
+                  call->finished ? call->start_ns + call->duration_ns : process_last_seen_ns(walk->process));
+}
+
+static void visit_operation(struct walk *walk, uint16_t thread, const struct ft_event_operation *event)
+{
+    const struct op *op = process_op(walk->process, event->op);
+    const uint64_t start_ns = excess(event->end_ns, event->duration_ns);
+    if (!op || g_hash_table_lookup(walk->call_starts, &start_ns) == op)
+        return;
+    struct happening happening = {.thread = thread,
+                                  .op = op,
+                                  .kind = event->kind,
+                                  .site = event->site ? process_site(walk->process, event->site) : NULL,
+                                  .bytes = event->bytes,
+                                  .peer = peer_name(walk->process, op, event->peer),
+                                  .failed = event->failed};
+    visit_between(walk, &happening, start_ns, event->end_ns);
+}
+
+static void visit_open_call(struct walk *walk, const struct thread *thread)
+{
+    const uint64_t since_ns = thread->row.since_ns;
+    if (thread->row.state != FT_THREAD_INSIDE || !thread->op || !since_ns ||
+        g_hash_table_contains(walk->call_starts, &since_ns))
+        return;
+    struct happening happening = {.thread = thread->index,
+                                  .op = thread->op,
+                                  .site = thread->site,
+                                  .peer = peer_name(walk->process, thread->op, thread->row.peer),
+                                  .unfinished = true};
+    visit_between(walk, &happening, since_ns, process_last_seen_ns(walk->process));
+}
+
+void history_visit(const struct process *process, int64_t origin, happening_visitor *visit, void *data)
+{
+    g_autoptr(GHashTable) call_starts = g_hash_table_new(g_int64_hash, g_int64_equal);
+    struct walk walk = {process, origin, visit, data, call_starts, false};
+    FOR_EACH_POINTER(const struct call, call, process->calls)
+        visit_call(&walk, call);
+
+    bool has_operations = false;
+    FOR_EACH(const struct thread, thread, process->threads) {
+        visit_open_call(&walk, thread);
+        AUTO(operations) operations = operations_open(process, thread);
+        for (const struct ft_event_operation *event; !walk.stopped && (event = operations_next(operations));) {
+            visit_operation(&walk, thread->index, event);
+            has_operations = true;
+        }
+    }
+    if (!has_operations)
+        FOR_EACH(const struct operation, operation, process->slowest)
+            visit_operation(&walk, operation->thread, &operation->event);
+}

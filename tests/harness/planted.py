@@ -1,0 +1,58 @@
+"""Runs of programs/time/planted.c, shared by the tests of time, report and export. Each is made once."""
+
+import functools
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from . import FABTRACE, OPENMPI, Trace, run, scratch
+
+OVER_LIBFABRIC = ("--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp;ofi_rxm")
+STEPS = 20
+
+HOSTILE_HOST = "=A1<b>\"'\x1b[2J"
+HOSTILE_PROGRAM = "=cmd|<i>\"'\x1b]0;x\x07"
+HOSTILE_FUNCTION = "=1+1<img src=x onerror=alert(1)>"
+
+
+@dataclass(frozen=True)
+class Planted:
+    trace: Trace
+    ns: dict[int, int]  # what each rank measured of the cause
+
+
+def read_planted(done) -> Planted:
+    lines = re.findall(r"rank (\d+) planted (\d+)", done.stdout)
+    return Planted(done.trace, {int(rank): int(ns) for rank, ns in lines})
+
+
+@functools.cache
+def plant(scenario: str, ranks: int, number: int = 0, *, mode="profile", options=(), hosts=0, setup="") -> Planted:
+    command = [*OPENMPI.launcher(ranks, hosts=hosts), *options, OPENMPI.program("time/planted.c"), scenario, str(number)]
+    return read_planted(run(command, env={"FABTRACE_MODE": mode}, hosts=hosts, setup=setup))
+
+
+@functools.cache
+def multiplied(trace: Trace, ranks: int) -> Trace:
+    folder = scratch()
+    subprocess.run([FABTRACE.parent / "tests/multiply", trace, folder, str(ranks)], check=True)
+    return Trace(folder)
+
+
+@functools.cache
+def failed_run() -> Trace:
+    """Open MPI is told to use libfabric, and libfabric to use a device that is not there."""
+    options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi"]
+    command = [*OPENMPI.launcher(2), *options, OPENMPI.program("time/planted.c"), "balanced"]
+    return run(command, env={"FI_PROVIDER": "verbs"}, check=False).trace
+
+
+@functools.cache
+def hostile_run() -> Trace:
+    program = scratch() / HOSTILE_PROGRAM
+    shutil.copy(OPENMPI.program("time/hostile.c"), program)
+    rename = f"import socket; socket.sethostname(bytes.fromhex('{HOSTILE_HOST.encode().hex()}'))"
+    # Only the ranks get the name: the launcher would refuse it.
+    script = f'LD_PRELOAD= python3 -c "{rename}" && exec "$0"'
+    return run([*OPENMPI.launcher(1), "unshare", "--uts", "sh", "-c", script, program], env={"FABTRACE_MODE": "full"}).trace

@@ -1,0 +1,65 @@
+"""Real programs: our counts against EZTrace's, and our times against LAMMPS's own."""
+
+import collections
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import OPENMPI, require, run, scratch
+
+MELT = Path(__file__).parents[2] / "programs/time/melt.lammps"
+HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+MESSAGE_CALLS = {"MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Sendrecv", "MPI_Allreduce", "MPI_Bcast", "MPI_Barrier"}
+
+
+def lammps() -> list:
+    return [require("lmp"), "-in", MELT, "-log", "none"]
+
+
+def eztrace_counts(folder: Path) -> collections.Counter:
+    (archive,) = folder.glob("*_trace/*.otf2")
+    command = [require("otf2-print"), archive]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as printer:
+        names = (line.split('"')[1] for line in printer.stdout if line.startswith("ENTER"))
+        return collections.Counter(name for name in names if name.startswith("MPI_"))
+
+
+def assert_counts_equal(command: list, folder: Path) -> None:
+    """Both tracers watch the same launch, since hpcc's counts depend on timing."""
+    done = run([*OPENMPI.launcher(2), require("eztrace"), "-t", "openmpi", *command], cwd=folder, timeout=300)
+    theirs = eztrace_counts(folder)
+    ours = {name: entry["count"] for name, entry in done.trace.operations().items()}
+    assert MESSAGE_CALLS <= set(theirs)
+    assert {name: ours.get(name) for name in theirs} == dict(theirs)
+
+
+def test_lammps_counts_equal_eztraces():
+    assert_counts_equal(lammps(), scratch())
+
+
+@pytest.mark.long
+def test_hpcc_counts_equal_eztraces():
+    folder = scratch()
+    text = re.sub(r"(?m)^\d+(\s+Ns)", r"200\1", HPCC_EXAMPLE.read_text())
+    (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(\s+Ps)", r"1\1", text))
+    assert_counts_equal([require("hpcc")], folder)
+
+
+def test_lammps_agrees_on_the_time():
+    done = run([*OPENMPI.launcher(2), *lammps()])
+    rows = re.findall(r"(?m)^(Pair|Neigh|Comm|Output|Modify)\s*\|\s*(\S+)\s*\|\s*(\S+)\s*\|\s*(\S+)", done.stdout)
+    mean = {name: 1e9 * float(average) for name, _, average, _ in rows}
+    spread = {name: 1e9 * (float(most) - float(least)) for name, least, _, most in rows}
+    loop = 1e9 * float(re.search(r"Loop time of (\S+)", done.stdout)[1])
+    time = done.trace.time()
+
+    # Its Comm is these calls and the packing around them.
+    exchanges = ("MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Sendrecv")
+    ours = sum(entry["total_ns"] for entry in time["operations"] if entry["name"] in exchanges) / 2
+    assert ours == pytest.approx(mean["Comm"], abs=0.1 * loop)
+    computation = mean["Pair"] + mean["Neigh"] + mean["Modify"]
+    outside_the_loop = (time["phases"]["compute_ns"] + time["phases"]["communication_ns"]) / 2 - loop
+    assert computation <= time["phases"]["compute_ns"] / 2 <= computation + outside_the_loop + 0.1 * loop
+    late = sum(straggler["cost_ns"] for straggler in time["stragglers"])
+    assert late == pytest.approx(spread["Comm"], abs=0.1 * loop + outside_the_loop)
