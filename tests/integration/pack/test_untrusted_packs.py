@@ -1,0 +1,95 @@
+"""A pack arrives attached to a ticket, and may hold anything."""
+
+import gzip
+import resource
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from harness import FABTRACE, scratch
+
+MEMORY_CAP = 400 << 20
+PROFILE = "run/host/1-1.profile"
+
+
+def member(name: str, **fields) -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    for field, value in fields.items():
+        setattr(info, field, value)
+    return info
+
+
+def archive(*members: tarfile.TarInfo, content: bytes = b"") -> bytes:
+    """The members' headers, each followed by `content` however large it claims to be."""
+    padded = content + bytes(-len(content) % tarfile.BLOCKSIZE)
+    return gzip.compress(b"".join(info.tobuf(tarfile.GNU_FORMAT) + padded for info in members) + bytes(1024))
+
+
+def refusal(pack: bytes, sandbox: Path | None = None) -> str:
+    """What `why` says of the pack, under a memory cap. Nothing may be left, or written, around its scratch folder."""
+    sandbox = sandbox or scratch()
+    (sandbox / "tmp").mkdir()
+    (sandbox / "pack.tar.gz").write_bytes(pack)
+    is_sanitised = b"__asan_init" in FABTRACE.read_bytes()  # It reserves terabytes.
+    done = subprocess.run(
+        [FABTRACE, "why", "pack.tar.gz"],
+        cwd=sandbox,
+        env={"TMPDIR": str(sandbox / "tmp")},
+        preexec_fn=None if is_sanitised else lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
+    assert done.returncode == 2, done.stderr
+    assert sorted(path.name for path in sandbox.rglob("*")) == ["pack.tar.gz", "tmp"]
+    return done.stderr
+
+
+def test_no_name_leads_outside():
+    for name in ("../../1.profile", "run/../../../x/metadata", "{sandbox}/run/host/1.profile"):
+        sandbox = scratch()
+        assert "points outside the pack" in refusal(archive(member(name.format(sandbox=sandbox))), sandbox)
+
+
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE, tarfile.CHRTYPE])
+def test_links_and_devices_are_refused(kind):
+    sandbox = scratch()
+    pack = archive(member("run/host", type=kind, linkname=str(sandbox)), member(PROFILE))
+    assert "is a link or a device" in refusal(pack, sandbox)
+
+
+@pytest.mark.parametrize("name", [PROFILE, "run/why.txt", "sites.jsonl"])
+def test_a_pack_past_the_size_limit_is_refused_before_it_is_unpacked(name):
+    assert "over the size limit" in refusal(archive(member(name, size=1 << 40)))
+
+
+def test_many_files_that_add_up_to_a_bomb_are_refused():
+    size = 50 << 20
+    zeros = gzip.compress(bytes(size))
+    pack = b"".join(gzip.compress(member(f"junk/{number}", size=size).tobuf()) + zeros for number in range(20))
+    assert "over the size limit" in refusal(pack)
+
+
+def test_too_many_files_are_refused():
+    thousand = gzip.compress(member("junk").tobuf() * 1000)
+    assert "over the limit of 200,000 files" in refusal(thousand * 201)
+
+
+@pytest.mark.parametrize(
+    "pack, complaint",
+    [
+        (b"", "is empty"),
+        (b"Dear support,\n" * 100, "is not a pack"),
+        (archive(member("notes.txt")), "holds no fabtrace run"),
+        (archive(member(PROFILE, size=100_000), content=b"x"), "damaged or cut short"),
+        (archive(member(PROFILE), member(PROFILE)), "twice"),
+        (archive(member("sites.jsonl", size=4), content=b"[[[["), "line 1 of its sites.jsonl is damaged"),
+        (archive(member("\x1b[2J/../x")), "points outside"),
+    ],
+    ids=["empty", "text", "foreign", "cut short", "repeated", "bad sites", "escape"],
+)
+def test_damage_is_named(pack, complaint):
+    message = refusal(pack)
+    assert complaint in message and "\x1b" not in message

@@ -1,0 +1,25 @@
+/* A job whose names a pack must be able to hide. It looks up the host that it is given, and can abort. */
+#include <mpi.h>
+#include <netdb.h>
+#include <stdlib.h>
+
+__attribute__((noinline)) static int enrich_unobtainium(void)
+{
+    int total = 1;
+    for (int i = 0; i < 10; i++)
+        MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    if (getenv("GIVE_UP"))
+        MPI_Abort(MPI_COMM_WORLD, 3);
+    return total;
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    struct addrinfo *addresses;
+    if (argc > 1 && getaddrinfo(argv[1], NULL, NULL, &addresses) == 0)
+        freeaddrinfo(addresses);
+    const int total = enrich_unobtainium();
+    MPI_Finalize();
+    return total != 1;
+}
