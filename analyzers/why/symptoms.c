@@ -89,5 +89,5 @@ uint64_t bytes_sent_on_device(const struct process *process, const char *device)
 
 bool is_doctor_run(const struct run *run)
 {
-    return same_text(run->program, "fabtrace");
+    return same_text(run->program, "fabtrace") && process_fact(run->processes->pdata[0], "doctor", NULL);
 }

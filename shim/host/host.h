@@ -17,4 +17,8 @@ void ft_host_note_libraries(void);
 /* Records that a library failed to load, given the text of dlerror(). */
 void ft_host_note_load_failure(const char *error);
 
+/* How the probe of `fabtrace doctor` records a result. It starts the recorder, even on a host with no fabric library.
+ */
+void fabtrace_doctor_note(const char *subject, const char *text);
+
 #endif

@@ -1,6 +1,7 @@
 /* The fabric libraries that are loaded: which files, which versions, and what they were built with. */
 #include "core/files.h"
 #include "core/map.h"
+#include "core/modules.h"
 #include "core/recorder.h"
 #include "core/symbols.h"
 #include "host/host.h"
@@ -26,7 +27,7 @@ static const char *const plugin_marks[] = {"-fi.so", "-rdmav"};
 struct library {
     struct library *next;
     char stem[NAME_MAX];
-    char build_id[FT_ATTRIBUTE_SIZE];
+    char build_id[FT_BUILD_ID_SIZE];
     struct ft_list needs;
     bool has_assertions;
     char loaded_as[];
@@ -105,20 +106,6 @@ static void read_dynamic_section(struct library *library, const ElfW(Dyn) * entr
         kind && kind->asserts_if_debug && memmem((const char *)strings, size, assertion, sizeof assertion);
 }
 
-static void read_build_id(struct library *library, const char *notes, size_t size)
-{
-    enum { ALIGNMENT = 4 };
-    for (const char *at = notes; at + sizeof(ElfW(Nhdr)) <= notes + size;) {
-        const ElfW(Nhdr) *note = (const void *)at;
-        const char *content = at + sizeof *note + (note->n_namesz + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-        at = content + (note->n_descsz + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-        if (note->n_type != NT_GNU_BUILD_ID || at > notes + size || note->n_descsz * 2 >= sizeof library->build_id)
-            continue;
-        for (size_t i = 0; i < note->n_descsz; i++)
-            sprintf(library->build_id + 2 * i, "%02x", (unsigned char)content[i]);
-    }
-}
-
 struct search {
     struct library *first, **end;
     unsigned long long loads;
@@ -140,13 +127,12 @@ static int copy_if_new(struct dl_phdr_info *file, size_t size, void *data)
     memcpy(library->loaded_as, file->dlpi_name, path_size);
     const char *name = ft_base_name(file->dlpi_name);
     snprintf(library->stem, sizeof library->stem, "%.*s", stem_length(name), name);
-    for (const ElfW(Phdr) *segment = file->dlpi_phdr; segment < file->dlpi_phdr + file->dlpi_phnum; segment++) {
-        const void *start = (const void *)(file->dlpi_addr + segment->p_vaddr);
+    for (const ElfW(Phdr) *segment = file->dlpi_phdr; segment < file->dlpi_phdr + file->dlpi_phnum; segment++)
         if (segment->p_type == PT_DYNAMIC)
-            read_dynamic_section(library, start, file->dlpi_addr);
-        else if (segment->p_type == PT_NOTE)
-            read_build_id(library, start, segment->p_memsz);
-    }
+            read_dynamic_section(library, (const void *)(file->dlpi_addr + segment->p_vaddr), file->dlpi_addr);
+    const struct ft_module module = {
+        .bias = file->dlpi_addr, .segments = file->dlpi_phdr, .segment_count = file->dlpi_phnum};
+    ft_module_build_id(&module, library->build_id);
     *search->end = library;
     search->end = &library->next;
     return 0;

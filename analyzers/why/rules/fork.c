@@ -48,7 +48,8 @@ static void report_abort(struct why *why, const struct process *process)
 
 static void unsafe_fork(struct why *why, const struct process *process)
 {
-    if (process_fact(process, "fork", "aborted")) {
+    if (process->state == PROCESS_ABORTED &&
+        process_number(process, "fork", "fork", "number") > process_number(process, "fork-returned", "fork", "value")) {
         report_abort(why, process);
         return;
     }

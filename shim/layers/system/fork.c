@@ -14,7 +14,6 @@
 
 enum { FORKS_ALWAYS_KEPT = 8, STATUS_SIZE = 4096 };
 
-static FT_THREAD_LOCAL bool is_forking;
 static atomic_int forks;
 static atomic_bool has_seen_pinned_memory;
 
@@ -27,17 +26,18 @@ static const char *verbs_protection(void)
     return state < FT_COUNT(states) ? states[state] : NULL;
 }
 
-static void note_fork(const char *function)
+/* Returns the number of the fork, or 0 if it is not recorded. */
+static int note_fork(const char *function)
 {
     FT_KEEP_ERRNO;
     if (!ft_recording() || has_seen_pinned_memory)
-        return;
+        return 0;
     char status[STATUS_SIZE];
     const int64_t pinned_kib =
         ft_read_file(status, sizeof status, "/proc/self/status") > 0 ? ft_number_after(status, "\nVmPin:", 10) : 0;
     const int number = atomic_fetch_add(&forks, 1) + 1;
     if (pinned_kib <= 0 && number > FORKS_ALWAYS_KEPT)
-        return;
+        return 0;
     has_seen_pinned_memory = pinned_kib > 0;
     struct ft_details details;
     ft_details_clear(&details);
@@ -47,15 +47,17 @@ static void note_fork(const char *function)
     ft_detail_text(&details, "protection", ft_library_folder("libibverbs") ? verbs_protection() : NULL);
     ft_quiet_end();
     ft_fact("fork", function, &details);
+    return number;
 }
 
+/* libfabric's efa provider refuses an unsafe fork by aborting in its fork handler, so the return is recorded too. */
 FT_INTERPOSE(ft_libc, fork);
 FT_EXPORT pid_t fork(void)
 {
-    note_fork("fork");
-    is_forking = true;
+    const int number = note_fork("fork");
     const pid_t child = FT_NEXT(fork)();
-    is_forking = false;
+    if (number && child != 0)
+        ft_fact_value("fork-returned", "fork", "%d", number);
     return child;
 }
 
@@ -79,11 +81,3 @@ FT_EXPORT FILE *popen(const char *command, const char *mode)
     note_shell("popen");
     return FT_NEXT(popen)(command, mode);
 }
-
-/* libfabric's efa provider refuses an unsafe fork by aborting in its fork handler. */
-static void note_abort_in_fork(void)
-{
-    if (is_forking)
-        ft_fact("fork", "aborted", NULL);
-}
-FT_HOOK(FT_AT_END, note_abort_in_fork);
