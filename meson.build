@@ -13,8 +13,31 @@ sources = find_program('sh')
 list = [sources, '-c', 'find "$@" 2>/dev/null | sort', 'sh']
 format_sources = files('include/format/codec.c', 'include/format/metadata.c')
 
-shim_sources = files(run_command(list, 'shim', '-name', '*.[cS]', '-not', '-path', '*/provider/*', check: true).stdout().split())
-shim_maps = run_command(list, 'shim', '-name', '*.map', '-not', '-path', '*/provider/*', check: true).stdout().split()
+# A layer needs its library's headers, never the library. One that is left out shows as disabled in every trace.
+optional_layers = {
+  'libfabric': {'headers': ['rdma/fabric.h'], 'layers': ['libfabric']},
+  'verbs': {'headers': ['infiniband/verbs.h', 'rdma/rdma_cma.h'], 'layers': ['verbs', 'rdmacm']},
+  'ucx': {'headers': ['ucp/api/ucp.h'], 'layers': ['ucx']},
+  'dapl': {'headers': ['dat2/udat.h'], 'layers': ['dapl', 'scif']},
+}
+in_shim = [list, 'shim', '-not', '-path', '*/provider/*']
+unbuilt_layers = ['0']
+foreach option, part : optional_layers
+  if get_option(option)
+    foreach header : part['headers']
+      assert(cc.has_header(header), '@0@ is missing: install it, or configure with -D@1@=false'.format(header, option))
+    endforeach
+  else
+    foreach layer : part['layers']
+      in_shim += ['-not', '-path', 'shim/layers/@0@/*'.format(layer)]
+      unbuilt_layers += 'FT_LAYER_BIT(FT_LAYER_@0@)'.format(layer.to_upper())
+    endforeach
+  endif
+endforeach
+add_project_arguments('-DFT_UNBUILT_LAYERS=(@0@)'.format('|'.join(unbuilt_layers)), language: 'c')
+
+shim_sources = files(run_command(in_shim, '-name', '*.[cS]', check: true).stdout().split())
+shim_maps = run_command(in_shim, '-name', '*.map', check: true).stdout().split()
 shim_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 foreach map : shim_maps
   shim_link_args += '-Wl,--version-script=' + meson.project_source_root() / map

@@ -51,18 +51,35 @@ static int number_world(GPtrArray *members, int base)
     return size;
 }
 
+/*
+ * MPICH's Hydra gives all the jobs that a program spawns the same world. So when a second process initialises MPI as
+ * the same rank of a world, it belongs to the next job. `initialised` counts them.
+ */
+static char *job_of(const struct process *process, GHashTable *initialised)
+{
+    guint earlier = 0;
+    if (process_call_with_role(process, FT_ROLE_INIT)) {
+        char *place = g_strdup_printf("%" G_GUINT64_FORMAT " %d", process->identity.world, process->status.rank);
+        earlier = GPOINTER_TO_UINT(g_hash_table_lookup(initialised, place));
+        g_hash_table_replace(initialised, place, GUINT_TO_POINTER(earlier + 1));
+    }
+    return g_strdup_printf("%" G_GUINT64_FORMAT " %u", process->identity.world, earlier);
+}
+
 void run_number_ranks(struct run *run)
 {
     g_ptr_array_sort(run->processes, by_start);
     g_autoptr(GPtrArray) worlds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_world = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_job = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) initialised = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH_POINTER(struct process, process, run->processes) {
         if (!claims_a_rank(process))
             continue;
-        GPtrArray *members = g_hash_table_lookup(by_world, &process->identity.world);
+        g_autofree char *job = job_of(process, initialised);
+        GPtrArray *members = g_hash_table_lookup(by_job, job);
         if (!members) {
             members = g_ptr_array_new();
-            g_hash_table_insert(by_world, &process->identity.world, members);
+            g_hash_table_insert(by_job, g_steal_pointer(&job), members);
             g_ptr_array_add(worlds, members);
         }
         g_ptr_array_add(members, process);

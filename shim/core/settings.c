@@ -57,6 +57,7 @@ static void read_layers(struct ft_settings *settings, const char *list)
         at += length;
     }
     settings->layers = chosen ? chosen | FT_LAYER_BIT(FT_LAYER_SYSTEM) : ALL_LAYERS;
+    settings->layers &= ~FT_UNBUILT_LAYERS;
 }
 
 /* By hand, since strtod would follow the program's locale. */
