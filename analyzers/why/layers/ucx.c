@@ -74,14 +74,17 @@ static const char *why_no_rdma(const struct process *process, const GArray *offe
     return "the host has RDMA hardware, but ibv_get_device_list gave UCX no device that it could use";
 }
 
+/* The lane for short messages also announces each rendezvous, so it shares in a path on its own fabric. */
 static bool carried_traffic(const struct process *process, const struct ucx_resource *resource)
 {
-    if (!process_sent_on(process, FT_LAYER_UCX, resource->transport))
-        return false;
-    FOR_EACH(const struct ft_event_traffic, traffic, process->traffic) {
-        const struct channel *channel = process_channel(process, traffic->channel);
-        if (channel && channel->layer == FT_LAYER_UCX && same_text(channel->name, resource->transport) &&
-            same_text(channel->device, resource->device))
+    FOR_EACH(const struct channel, channel, process->channels) {
+        if (channel->layer != FT_LAYER_UCX)
+            continue;
+        const bool is_channel =
+            same_text(channel->name, resource->transport) && same_text(channel->device, resource->device);
+        const bool announces = detail_is(channel->details, "messages", resource->name) &&
+                               ucx_fabric(process, channel->name, channel->device) == resource->fabric;
+        if ((is_channel || announces) && process_sent_on(process, FT_LAYER_UCX, channel->name))
             return true;
     }
     return false;

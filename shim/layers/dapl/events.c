@@ -13,6 +13,8 @@ static struct ft_op dequeue_op = FT_OP(DAPL, POLL, "dat_evd_dequeue");
 static struct ft_op completion_op = FT_OP(DAPL, OTHER, "dat_completion");
 static struct ft_op event_op = FT_OP(DAPL, CONNECT, "dat_event");
 
+#define ANY_SIZE UINT64_MAX
+
 #define STATUS(name) [name] = #name
 static const char *const status_names[] = {
     STATUS(DAT_DTO_SUCCESS),
@@ -55,41 +57,51 @@ static const struct event_kind {
     EVENT(DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, true),
 };
 
-static bool take(struct ft_dapl_queue *queue, struct ft_pending *table, uint64_t cookie, struct ft_request *request)
+/* With `bytes` other than ANY_SIZE, the post must have had that size. */
+static bool take(struct ft_dapl_queue *queue, struct ft_pending *table, uint64_t cookie, uint64_t bytes,
+                 struct ft_request *request)
 {
     ft_lock(&queue->lock);
-    const struct ft_request *found = ft_pending_take(table, cookie);
-    if (found)
-        *request = *found;
+    const struct ft_request *found = ft_pending_find(table, cookie);
+    const bool fits = found && (bytes == ANY_SIZE || bytes == found->bytes);
+    if (fits)
+        *request = *ft_pending_take(table, cookie);
     ft_unlock(&queue->lock);
-    return found;
+    return fits;
 }
 
-static bool is_receive(int operation)
+/*
+ * The providers leave an event's `operation` unset, so the dispatcher tells a receive from a request. Where one
+ * dispatcher serves both and both have the cookie, it is the request if the size fits.
+ */
+static bool take_completed(const DAT_EVENT *event, struct ft_request *request)
 {
-    return operation == DAT_DTO_RECEIVE || operation == DAT_DTO_RECEIVE_WITH_INVALIDATE ||
-           operation == DAT_IB_DTO_RECV_IMMED || operation == DAT_IB_DTO_RECV_MSG_IMMED ||
-           operation == DAT_IB_DTO_RECV_UD || operation == DAT_IB_DTO_RECV_UD_IMMED;
-}
-
-static void note_completion(struct ft_thread *thread, const DAT_DTO_COMPLETION_EVENT_DATA *completion, uintptr_t site,
-                            uint64_t now_ns)
-{
+    const DAT_DTO_COMPLETION_EVENT_DATA *completion = &event->event_data.dto_completion_event_data;
     struct ft_dapl_queue *queue = ft_dapl_queue(completion->ep_handle);
+    if (!queue)
+        return false;
     const uint64_t cookie = completion->user_cookie.as_64;
-    const bool failed = completion->status != DAT_DTO_SUCCESS;
-    const bool received = is_receive(completion->operation);
+    const bool may_be_request = event->evd_handle == queue->dispatchers.requests;
+    const bool may_be_receive = event->evd_handle == queue->dispatchers.receives;
+    return (may_be_request && take(queue, &queue->requests, cookie, completion->transfered_length, request)) ||
+           (may_be_receive && take(queue->receiver, &queue->receiver->receives, cookie, ANY_SIZE, request)) ||
+           (may_be_request && take(queue, &queue->requests, cookie, ANY_SIZE, request));
+}
+
+static void note_completion(struct ft_thread *thread, const DAT_EVENT *event, uintptr_t site, uint64_t now_ns)
+{
+    const DAT_DTO_COMPLETION_EVENT_DATA *completion = &event->event_data.dto_completion_event_data;
     struct ft_request request;
-    /* A failed completion does not say reliably what kind of operation it ends. */
-    const bool found =
-        queue && (((failed || !received) && take(queue, &queue->requests, cookie, &request)) ||
-                  ((failed || received) && take(queue->receiver, &queue->receiver->receives, cookie, &request)));
+    const bool found = take_completed(event, &request);
+    struct ft_op *op = found ? (struct ft_op *)(uintptr_t)request.user : &completion_op;
+    const bool failed = completion->status != DAT_DTO_SUCCESS;
     /* Disconnecting flushes the receives that were posted to spare: they did not take that long to complete. */
     if (found && completion->status != DAT_DTO_ERR_FLUSHED)
-        ft_complete(thread, &request, received && !failed ? completion->transfered_length : request.bytes, failed,
+        ft_complete(thread, &request,
+                    op->role == FT_ROLE_RECEIVE && !failed ? completion->transfered_length : request.bytes, failed,
                     now_ns);
     if (failed)
-        ft_report_failure(found ? (struct ft_op *)(uintptr_t)request.user : &completion_op, site, completion->status,
+        ft_report_failure(op, site, completion->status,
                           completion->status < FT_COUNT(status_names) ? status_names[completion->status] : "unknown",
                           NULL, NULL);
 }
@@ -145,7 +157,7 @@ FT_INLINE DAT_RETURN end_wait(const struct ft_span *span, struct ft_op *op, DAT_
     if (result != DAT_SUCCESS || !event)
         return result;
     if (event->event_number == DAT_DTO_COMPLETION_EVENT || (int)event->event_number == DAT_IB_DTO_EVENT)
-        note_completion(span->thread, &event->event_data.dto_completion_event_data, span->site, now_ns);
+        note_completion(span->thread, event, span->site, now_ns);
     else
         note_other_event(event, span->site);
     return result;

@@ -26,6 +26,7 @@
 #define NUMBER(key, value) ft_detail(&call.details, key, "%" PRIu64, (uint64_t)(value))
 #define PLAIN(name, role, parameters, arguments) CONTROL(name, role, parameters, arguments, NOTHING, NOTHING)
 #define EVDS DAT_EVD_HANDLE receive_evd, DAT_EVD_HANDLE request_evd, DAT_EVD_HANDLE connect_evd
+#define DISPATCHERS(receives, requests) ((struct ft_dapl_dispatchers){receives, requests})
 #define PRIVATE_DATA DAT_COUNT size, void *const data
 
 static void describe_target(struct ft_call *call, const struct sockaddr *address, DAT_CONN_QUAL qualifier)
@@ -67,16 +68,16 @@ PLAIN(dat_rmr_create, OPEN, (DAT_PZ_HANDLE zone, DAT_RMR_HANDLE *rmr), (zone, rm
 CONTROL(dat_ep_create, OPEN,
         (DAT_IA_HANDLE adapter, DAT_PZ_HANDLE zone, EVDS, const DAT_EP_ATTR *attributes, DAT_EP_HANDLE *ep),
         (adapter, zone, receive_evd, request_evd, connect_evd, attributes, ep),
-        NOTHING, ft_dapl_open_queue(*ep, adapter, NULL))
+        NOTHING, ft_dapl_open_queue(*ep, adapter, NULL, DISPATCHERS(receive_evd, request_evd)))
 CONTROL(dat_ep_create_with_srq, OPEN,
         (DAT_IA_HANDLE adapter, DAT_PZ_HANDLE zone, EVDS, DAT_SRQ_HANDLE srq, const DAT_EP_ATTR *attributes,
          DAT_EP_HANDLE *ep),
         (adapter, zone, receive_evd, request_evd, connect_evd, srq, attributes, ep),
-        NOTHING, ft_dapl_open_queue(*ep, adapter, srq))
+        NOTHING, ft_dapl_open_queue(*ep, adapter, srq, DISPATCHERS(receive_evd, request_evd)))
 CONTROL(dat_ep_free, OPEN, (DAT_EP_HANDLE ep), (ep), NOTHING, ft_dapl_close_queue(ep))
 CONTROL(dat_srq_create, OPEN,
         (DAT_IA_HANDLE adapter, DAT_PZ_HANDLE zone, DAT_SRQ_ATTR *attributes, DAT_SRQ_HANDLE *srq),
-        (adapter, zone, attributes, srq), NOTHING, ft_dapl_open_queue(*srq, adapter, NULL))
+        (adapter, zone, attributes, srq), NOTHING, ft_dapl_open_queue(*srq, adapter, NULL, DISPATCHERS(NULL, NULL)))
 CONTROL(dat_srq_free, OPEN, (DAT_SRQ_HANDLE srq), (srq), NOTHING, ft_dapl_close_queue(srq))
 
 CONTROL(dat_psp_create, CONNECT,

@@ -12,7 +12,8 @@ struct ft_dapl_queue *ft_dapl_queue(DAT_HANDLE handle)
     return ft_map_get(&queues, (uintptr_t)handle);
 }
 
-void ft_dapl_open_queue(DAT_HANDLE handle, DAT_IA_HANDLE adapter, DAT_SRQ_HANDLE shared)
+void ft_dapl_open_queue(DAT_HANDLE handle, DAT_IA_HANDLE adapter, DAT_SRQ_HANDLE shared,
+                        struct ft_dapl_dispatchers dispatchers)
 {
     FT_KEEP_ERRNO;
     ft_dapl_close_queue(handle);
@@ -21,6 +22,7 @@ void ft_dapl_open_queue(DAT_HANDLE handle, DAT_IA_HANDLE adapter, DAT_SRQ_HANDLE
         return;
     struct ft_dapl_queue *receiver = shared ? ft_dapl_queue(shared) : NULL;
     queue->receiver = receiver ? receiver : queue;
+    queue->dispatchers = dispatchers;
     queue->peer = FT_PEER_NONE;
     queue->channel = ft_dapl_channel(adapter);
     if (!ft_dapl_queue(handle) && !ft_map_put(&queues, (uintptr_t)handle, queue))

@@ -112,10 +112,11 @@ FT_INTERPOSE(ft_uct, uct_iface_open);
 FT_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                                       const uct_iface_config_t *config, uct_iface_h *iface_p)
 {
-    const uint64_t naming = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE;
+    /* Programs often leave the device's bit out of the mask. UCP leaves it out only where there is no device. */
+    const bool under_ucp = ft_inside(FT_LAYER_UCX);
+    const uint64_t naming = UCT_IFACE_PARAM_FIELD_OPEN_MODE | (under_ucp ? UCT_IFACE_PARAM_FIELD_DEVICE : 0);
     const bool on_device =
         params && (params->field_mask & naming) == naming && params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
-    const bool under_ucp = ft_inside(FT_LAYER_UCX);
     struct ft_call call;
     if (!on_device || !ft_call_open(&call, &iface_open_op, FT_CALLER))
         return FT_NEXT(uct_iface_open)(md, worker, params, config, iface_p);

@@ -5,8 +5,9 @@ import re
 import pytest
 from harness import program, run_in_guest
 
-# What each of dtest's two processes does, given `-b 4096 -B 10` and the constants in its source.
+# What each of dtest's two processes does, given its options and the constants in its source.
 PROCESSES, SIZE, WRITES, READS, BURST, HANDSHAKES = 2, 4096, 10, 4, 100, 3
+DTEST = f"dtest -p -b {SIZE} -B {WRITES}"
 
 
 @pytest.fixture(scope="module")
@@ -14,9 +15,10 @@ def guest():
     try_to_open = program("dapl/open.c", "-ldat2")
     return run_in_guest(
         {
-            "cma": "traced dapl cma",
-            "scm": "traced dapl scm",
-            "no listener": "traced dtest -b 4096 -B 10 -P scm -h 192.0.2.1",
+            "cma": f"traced {DTEST} -P cma -s & up; traced {DTEST} -P cma -h 192.0.2.1 && wait $!",
+            "scm": f"traced {DTEST} -P scm -s & up; traced {DTEST} -P scm -h 192.0.2.1 && wait $!",
+            "extensions": "traced dtestx -P cma -s & up; traced dtestx -P cma -h 192.0.2.1 && wait $!",
+            "no listener": f"traced {program('dapl/refused.c', '-ldat2')} scm",
             "no address": f"ip address flush dev eth0; traced {try_to_open} cma",
             "no driver": f"hide /etc/libibverbs.d; traced {try_to_open} scm",
             "renamed": f"""
@@ -53,8 +55,13 @@ def test_counts_are_exact_and_agree_with_verbs(guest, provider):
 @pytest.mark.parametrize("provider", ["cma", "scm"])
 def test_read_latency_lies_within_what_dtest_measured_around_it(guest, provider):
     result = guest[provider].check()
-    own_ns = 1000 * sum(map(float, re.findall(r"RDMA read: +Total= *([\d.]+) usec", result.stdout)))
+    own_ns = 1000 * sum(map(float, re.findall(r"RDMA read: .* itime= *([\d.]+) usec", result.stdout)))
     assert 0.3 * own_ns < result.trace.operations("completion")["dat_ep_post_rdma_read"]["total_ns"] < 1.05 * own_ns
+
+
+def test_the_infiniband_extensions_complete(guest):
+    completions = guest["extensions"].check().trace.operations("completion")
+    assert {"dat_ib_post_rdma_write_immed", "dat_ib_post_cmp_and_swap", "dat_ib_post_fetch_and_add"} <= set(completions)
 
 
 def test_a_refused_connection_is_an_error(guest):

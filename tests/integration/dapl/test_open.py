@@ -84,7 +84,7 @@ def test_each_entry_of_the_stock_registry_gets_its_own_reason():
     with open("/etc/dat.conf") as registry:
         entries = re.findall(r'^(ofa\S+) \S+ \S+ \S+ (\S+) \S+ "(\S+)', registry.read(), re.MULTILINE)
     assert re.findall(r"^tried (\S+):", result.stdout, re.MULTILINE) == [name for name, _, _ in entries]
-    assert re.findall(r"provider=([\w-]+)", result.trace.babeltrace()) == [name for name, _, _ in entries]
+    assert re.findall(r'"dat_ia_openv", details = "provider=([\w-]+)', result.trace.babeltrace()) == [name for name, _, _ in entries]
 
     def reason(library, device):
         if library == "libdaplomcm.so.2":

@@ -57,7 +57,7 @@ def test_the_path_is_the_transport_that_carried_the_bytes(mpi, transports, label
     went_over_ip = int(result.stdout.split()[-1]) >= PAYLOAD
     path = result.trace.why()["paths"][0]
     assert path["fabric"] == ("tcp" if went_over_ip else "shm")
-    assert (path["scope"], path["stack"][1:], path["inferred"]) == ("within-host", [label], False)
+    assert (path["scope"], path["stack"][1], path["inferred"]) == ("within-host", label, False)
     assert PAYLOAD <= path["bytes"] < PAYLOAD + 4096
     if transports:
         assert path["decided_by"] == "setting" and f"UCX_TLS={transports}" in path["reason"]

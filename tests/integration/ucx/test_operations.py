@@ -72,7 +72,7 @@ def test_a_failed_request_is_an_error_with_its_name(play):
 
 
 def test_a_lost_peer_reaches_both_the_trace_and_the_programs_handler(play):
-    result = play("lost_peer", UCX_TLS="tcp", UCX_NET_DEVICES="lo")
+    result = play("lost_peer", UCX_TLS="tcp", UCX_NET_DEVICES="eth0")
     assert f"{ROUNDS} callbacks" in result.stdout
     assert sum(error["count"] for error in result.trace.why()["errors"] if error["call"] == "ucp_err_handler") == ROUNDS
 
@@ -81,7 +81,7 @@ def test_large_messages_are_counted_on_the_lane_that_takes_them(play):
     paths = play("tags", UCX_TLS="tcp,cma").trace.why()["paths"]
     assert [(path["stack"], path["bytes"]) for path in paths] == [
         (["UCX cma"], ROUNDS * LARGE),
-        (["UCX tcp"], ROUNDS * SMALL),
+        (["UCX tcp", "sockets"], ROUNDS * SMALL),
     ]
 
 

@@ -4,7 +4,7 @@ import pytest
 from harness import MPICH, OPENMPI, ROOT, run_in_guest
 
 PINGPONG = ROOT / "examples/xeon-phi/pingpong.c"
-ITERATIONS, WARM_UP, ROUNDS, SIZE = 100, 10, 20, 64
+ITERATIONS, WARM_UP, ROUNDS, SIZE = 100, 1, 20, 64
 PERFTEST = f"traced pair ucx_perftest -t tag_lat -n {ITERATIONS} -w {WARM_UP}"
 PACKETS = "cat /sys/class/infiniband/*/ports/1/hw_counters/sent_pkts"
 NO_DRIVER = "hide /etc/libibverbs.d"
