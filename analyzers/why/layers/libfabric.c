@@ -151,6 +151,16 @@ static const char *device_of(const char *domain)
     return domain;
 }
 
+static bool has_sockets_beneath(const struct process *process)
+{
+    FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
+        const struct channel *channel = row->sent ? process_channel(process, row->channel) : NULL;
+        if (channel && channel->layer == FT_LAYER_SOCKETS && (row->enclosing & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)))
+            return true;
+    }
+    return false;
+}
+
 static void describe(const struct why *why, const struct process *process, const struct channel *channel,
                      struct route *route)
 {
@@ -164,6 +174,9 @@ static void describe(const struct why *why, const struct process *process, const
         route->device = device_of(channel->device);
         route->link = device_link(process, route->device);
     }
+    /* A provider bound to eth0 still sends within the host through lo, which only its sockets show. */
+    if (route->fabric == FABRIC_TCP && has_sockets_beneath(process))
+        route->device = route->link = NULL;
     /* Without an RDMA device psm3 runs over sockets, and verbs on an EFA device is EFA. */
     const struct rdma_device *device = route->device ? process_rdma_device(process, route->device) : NULL;
     if (route->fabric == FABRIC_VERBS && device && device_fabric(device) == FABRIC_EFA)
@@ -187,7 +200,7 @@ static bool is_probing(const struct why *why, const struct process *process, con
         return true;
     AUTO(survey) survey = survey_new(process);
     if (failure->op->role == FT_ROLE_DISCOVER) {
-        const bool went_on = severity_for(process) != SEVERITY_ERROR && process_call_with_role(process, FT_ROLE_INIT);
+        const bool went_on = !process_ended_badly(process) && process_call_with_role(process, FT_ROLE_INIT);
         return went_on || (survey && survey->offers->len);
     }
     /* Trying an optional feature of the provider that is then used. */

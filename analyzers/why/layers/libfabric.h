@@ -2,7 +2,7 @@
 #ifndef WHY_LIBFABRIC_H
 #define WHY_LIBFABRIC_H
 
-#include "why/host.h"
+#include "why/symptoms.h"
 
 /* A core provider: "tcp", not "tcp;ofi_rxm". */
 struct provider {
@@ -68,7 +68,7 @@ const char *missing_hardware(const struct process *process, const char *core);
 /* The names in a value such as "^verbs,tcp;ofi_rxm", in lower case. Free with g_strfreev. */
 char **provider_names(const char *value);
 
-/* An error if the process did not end well, else a warning. */
+/* An error if the process ended badly, else a warning. */
 enum severity severity_for(const struct process *process);
 
 /* "the libfabric at /usr/lib/libfabric.so.1". Interned. */

@@ -4,11 +4,12 @@
 #include <string.h>
 
 /* X(name, fabric) */
-#define PROVIDERS(X)                                                                                             \
-    X("verbs", VERBS)                                                                                            \
-    X("efa", EFA) X("tcp", TCP) X("shm", SHM) X("sockets", TCP) X("udp", UDP) X("cxi", CXI) X("psm2", OMNI_PATH) \
-        X("opx", OMNI_PATH) X("psm3", VERBS) X("mlx", OTHER) X("ucx", OTHER) X("net", TCP) X("sm2", SHM)         \
-            X("psm", OTHER) X("usnic", OTHER) X("gni", OTHER) X("bgq", OTHER) X("lnx", OTHER) X("lpp", OTHER)
+#define PROVIDERS(X)                                                                                                   \
+    X("verbs", VERBS)                                                                                                  \
+    X("efa", EFA)                                                                                                      \
+    X("tcp", TCP) X("shm", SHM) X("sockets", TCP) X("udp", UDP) X("cxi", CXI) X("psm2", OMNI_PATH) X("opx", OMNI_PATH) \
+        X("psm3", VERBS) X("mlx", OTHER) X("ucx", OTHER) X("net", TCP) X("sm2", SHM) X("psm", OTHER) X("usnic", OTHER) \
+            X("gni", OTHER) X("bgq", OTHER) X("lnx", OTHER) X("lpp", OTHER)
 
 #define PROVIDER_NAME(name, fabric) name,
 const char *const known_providers[] = {PROVIDERS(PROVIDER_NAME) "ofi_rxm", "ofi_rxd", "ofi_mrail", NULL};
@@ -107,8 +108,7 @@ const char *missing_hardware(const struct process *process, const char *core)
 
 enum severity severity_for(const struct process *process)
 {
-    const bool ended_well = process->state == PROCESS_EXITED && !process->status.exit_status;
-    return ended_well ? SEVERITY_WARNING : SEVERITY_ERROR;
+    return process_ended_badly(process) ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
 const char *libfabric_title(const struct process *process)

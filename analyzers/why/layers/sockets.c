@@ -58,7 +58,7 @@ static void describe(const struct why *why, const struct process *process, const
 static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,
                        const struct call *example)
 {
-    const bool ended_well = process->state == PROCESS_EXITED && !process->status.exit_status;
+    const bool ended_well = !process_ended_badly(process);
     /* Libraries try ports and addresses in turn, and peers hang up as they finish. */
     if (same_text(failure->op->name, "bind") && failure->code == EADDRINUSE)
         return ended_well || process_fact(process, "tcp-listen", NULL);
@@ -106,6 +106,14 @@ const char *broken_connection_describe(const struct broken_connection *connectio
     const char *outcome =
         connection->failure ? intern_printf("failed with %s", connection->failure->error) : "was never answered";
     return intern_printf("connect to %s port %" G_GINT64_FORMAT " %s", connection->address, connection->port, outcome);
+}
+
+bool all_ended_well(const struct run *run)
+{
+    FOR_EACH_POINTER(const struct process, process, run->processes)
+        if (process->state == PROCESS_RUNNING || process_ended_badly(process))
+            return false;
+    return true;
 }
 
 static void index_interface(GHashTable *index, const struct host *host, const struct interface *interface)

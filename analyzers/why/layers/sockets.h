@@ -2,7 +2,7 @@
 #ifndef WHY_SOCKETS_H
 #define WHY_SOCKETS_H
 
-#include "why/host.h"
+#include "why/symptoms.h"
 
 /* A connection of a fabric or of the launcher that failed, or that nothing answered. */
 struct broken_connection {
@@ -17,6 +17,9 @@ GArray *broken_connections(const struct process *process);
 
 /* "connect to 192.0.2.2 port 1024 failed with EHOSTUNREACH". Interned. */
 const char *broken_connection_describe(const struct broken_connection *connection);
+
+/* Whether every process of the run exited with success, so that no connection can have been missed. */
+bool all_ended_well(const struct run *run);
 
 /* Which of a run's hosts have an address. */
 struct address_holders {

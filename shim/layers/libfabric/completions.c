@@ -10,9 +10,9 @@
 /* An entry in any format. */
 struct completion {
     void *context;
-    uint64_t flags; /* 0 if the format has none */
+    uint64_t flags;
     size_t size;
-    bool detailed; /* the format has flags and size */
+    bool detailed; /* the format has flags and size; else they are 0 */
 };
 
 /* A request that was found; the table that it is in is locked. */
@@ -90,8 +90,8 @@ FT_INLINE void retire(struct ofi_completion_queue *queue, struct match match, co
 FT_INLINE void record(struct ft_thread *thread, const struct ft_request *request, const struct completion *completion,
                       bool failed, uint64_t now_ns)
 {
-    const bool sized = (request->flags & OFI_RECEIVE) && completion->detailed;
-    const uint64_t bytes = failed ? 0 : sized ? completion->size : request->bytes;
+    /* A receive's own size is only that of its buffer. */
+    const uint64_t bytes = failed ? 0 : request->flags & OFI_RECEIVE ? completion->size : request->bytes;
     if (FT_UNLIKELY(request->flags & OFI_AMBIGUOUS))
         ft_complete_untimed(thread, request, bytes, failed);
     else

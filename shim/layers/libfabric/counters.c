@@ -1,11 +1,12 @@
 #include "layers/libfabric/queues.h"
 
 /* A counter may never be read, so its oldest requests are counted as done once there are this many. */
-enum { MAX_REQUESTS = 1 << 16, KEY = 0 };
+enum { MAX_REQUESTS = 1 << 16 };
 
 static void complete_oldest(struct ofi_counter *counter, struct ft_thread *thread, bool failed, uint64_t now_ns)
 {
-    const struct ft_request *request = ft_pending_take(&counter->requests.pending, KEY);
+    struct ft_pending *pending = &counter->requests.pending;
+    const struct ft_request *request = ft_pending_take(pending, counter->next_key - pending->count);
     const uint64_t bytes = failed ? 0 : request->bytes;
     if (now_ns && request->start_ns > counter->partway_ns)
         ft_complete(thread, request, bytes, failed, now_ns);
@@ -20,8 +21,8 @@ void ofi_counter_expect(struct ofi_counter *counter, const struct ft_span *span,
         counter->outstanding++;
         if (span && counter->requests.pending.count == MAX_REQUESTS)
             complete_oldest(counter, span->thread, false, 0);
-        if (span)
-            ft_pending_add(&counter->requests.pending, KEY, span, transfer);
+        if (span && ft_pending_add(&counter->requests.pending, counter->next_key, span, transfer))
+            counter->next_key++;
     }
     ofi_unlock(&counter->requests);
 }
@@ -31,8 +32,8 @@ void ofi_counter_undo(struct ofi_counter *counter, bool had_span)
     ofi_lock(&counter->requests);
     if (counter->outstanding)
         counter->outstanding--;
-    if (had_span)
-        ft_pending_undo(&counter->requests.pending, KEY);
+    if (had_span && counter->requests.pending.count)
+        ft_pending_take(&counter->requests.pending, --counter->next_key);
     ofi_unlock(&counter->requests);
 }
 

@@ -1,6 +1,8 @@
 #include "layers/libfabric/log.h"
 
+#include "core/map.h"
 #include "core/recorder.h"
+#include "host/parts.h"
 #include "record/facts.h"
 #include "record/secrets.h"
 
@@ -14,11 +16,6 @@
 enum { MESSAGE_SIZE = 1024 }; /* libfabric's own limit */
 
 FT_THREAD_LOCAL struct ofi_discovery *ofi_discovery;
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static void note_provider(const char *name, const char *state)
 {
@@ -82,9 +79,19 @@ static bool is_routine(const char *function)
                                          "ofi_get_list_of_",     "ofi_insert_loopb", "ofi_default_cache_size",
                                          "ofi_register_provider"};
     for (size_t i = 0; i < FT_COUNT(starts); i++)
-        if (starts_with(function, starts[i]))
+        if (ft_starts_with(function, starts[i]))
             return true;
     return false;
+}
+
+/* Providers say the same in every fi_getinfo, and for every failed operation. */
+static void log_once(enum ft_log_level level, const char *provider, const char *text)
+{
+    enum { REMEMBERED = 1024 };
+    static _Atomic uint64_t hashes[REMEMBERED];
+    const uint64_t hash = ft_hash_text(0, text);
+    if (atomic_exchange(&hashes[hash % REMEMBERED], hash) != hash)
+        ft_log(FT_LAYER_LIBFABRIC, level, provider, text);
 }
 
 static void capture(const struct fi_provider *provider, enum fi_log_level level, const char *function, char *text)
@@ -101,14 +108,14 @@ static void capture(const struct fi_provider *provider, enum fi_log_level level,
         note_provider(provider->name, "built");
         last_speaker = provider;
     }
-    if (!length || starts_with(function, "fi_param_") || (is_core && digest_core_line(text)))
+    if (!length || ft_starts_with(function, "fi_param_") || (is_core && digest_core_line(text)))
         return;
     if (ofi_discovery && !is_core)
         remember_line(ofi_discovery, provider->name, text);
     if (level == FI_LOG_WARN)
-        ft_log(FT_LAYER_LIBFABRIC, FT_LOG_WARNING, provider->name, text);
+        log_once(FT_LOG_WARNING, provider->name, text);
     else if (!is_routine(function) && !(ofi_discovery && ofi_discovery->layered))
-        ft_log(FT_LAYER_LIBFABRIC, FT_LOG_INFO, provider->name, text);
+        log_once(FT_LOG_INFO, provider->name, text);
 }
 
 /* Warnings from anywhere, and information from where it costs no data call any time. */

@@ -1,10 +1,12 @@
 #include "layers/libfabric/post.h"
 
-void ofi_post_to_counter(struct ofi_post post, uint64_t flags)
+void ofi_post_to_counter(struct ofi_post post, bool receive, uint64_t flags)
 {
     /* Such a receive counts any number of times. */
-    if (flags & (FI_MULTI_RECV | FI_PEEK))
+    if (receive && (flags & (FI_MULTI_RECV | FI_PEEK)))
         ofi_counter_give_up(post.counter);
+    if (receive)
+        post.transfer.bytes = 0; /* a counter does not say how much arrived */
     ofi_counter_expect(post.counter, post.by_counter ? &post.span : NULL, &post.transfer);
 }
 

@@ -27,7 +27,7 @@ struct ofi_post {
 };
 
 /* These take copies, so that on the usual path a post never leaves the registers. */
-FT_COLD void ofi_post_to_counter(struct ofi_post post, uint64_t flags);
+void ofi_post_to_counter(struct ofi_post post, bool receive, uint64_t flags);
 FT_COLD void ofi_post_failed(struct ofi_post post, const struct ofi_endpoint *endpoint, struct ft_op *op,
                              uintptr_t site, int result);
 
@@ -58,7 +58,7 @@ FT_INLINE bool ofi_post_begin(struct ofi_post *post, struct ft_op *op, uintptr_t
     post->counter = endpoint->counters[operation->action];
     post->by_counter = !injected && !post->requests;
     if (FT_UNLIKELY(post->counter))
-        ofi_post_to_counter(*post, receive ? flags : 0);
+        ofi_post_to_counter(*post, receive, flags);
     return true;
 }
 

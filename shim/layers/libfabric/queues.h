@@ -22,9 +22,10 @@ struct ofi_completion_queue {
 struct ofi_counter {
     struct ofi_object object;
     struct ofi_table table;
-    struct ofi_requests requests; /* all under one key */
-    uint64_t outstanding;         /* with the operations that a completion queue reports, or nothing does */
-    uint64_t successes, errors;   /* as last seen */
+    struct ofi_requests requests; /* numbered in the order of their posts */
+    uint64_t next_key;
+    uint64_t outstanding;       /* with the operations that a completion queue reports, or nothing does */
+    uint64_t successes, errors; /* as last seen */
     uint64_t partway_ns;
     bool opaque; /* it also counts what the shim does not see */
 };

@@ -3,6 +3,7 @@
 #include "core/recorder.h"
 #include "core/symbols.h"
 #include "core/thread.h"
+#include "host/parts.h"
 #include "layers/nccl/nccl.h"
 
 #include <stdlib.h>
@@ -32,7 +33,7 @@ static bool is_launcher_port(uint16_t port)
     static const char *const variables[] = {"PMI_PORT=", "PMIX_SERVER_URI", "OMPI_MCA_orte_local_daemon_uri="};
     for (char **variable = environ; port && variable && *variable; variable++)
         for (size_t i = 0; i < FT_COUNT(variables); i++) {
-            if (strncmp(*variable, variables[i], strlen(variables[i])) != 0)
+            if (!ft_starts_with(*variable, variables[i]))
                 continue;
             const char *colon = strrchr(*variable, ':');
             if (colon && strtol(colon + 1, NULL, DECIMAL) == port)
@@ -52,12 +53,11 @@ struct socket_owner socket_owner_of(uintptr_t caller, uint16_t port)
         return launcher;
 
     const char *path = ft_module_path(caller);
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    const char *name = slash ? slash + 1 : "";
+    const char *name = path ? ft_base_name(path) : "";
     if (ft_inside(FT_LAYER_LIBFABRIC) || strstr(name, "-fi.so"))
         return (struct socket_owner){"libfabric", true};
     for (size_t i = 0; i < FT_COUNT(libraries); i++)
-        if (strncmp(name, libraries[i].start, strlen(libraries[i].start)) == 0)
+        if (ft_starts_with(name, libraries[i].start))
             return libraries[i].owner;
     return program;
 }
