@@ -75,6 +75,4 @@ analyzers_dep = declare_dependency(link_whole: analyzers, include_directories: a
                                    dependencies: analyzer_dependencies)
 fabtrace = executable('fabtrace', 'analyzers/commands/main.c', dependencies: analyzers_dep, install: true)
 
-subdir('tests/unit')
-benchmark('table', find_program('tests/benchmarks/run'), depends: [shim, fabtrace], timeout: 0,
-          verbose: true, env: {'FABTRACE_TEST_BUILD': meson.project_build_root()})
+subdir('tests')

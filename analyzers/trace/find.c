@@ -21,13 +21,6 @@ struct search {
     bool saw_anything, saw_own_metadata;
 };
 
-static bool is_own_metadata(const char *path)
-{
-    char start[128] = "";
-    stream_read_at(path, start, sizeof start - 1, 0, NULL);
-    return strstr(start, "tracer_name = \"fabtrace\"");
-}
-
 static void add_profile(struct search *search, const char *host_folder, char *path)
 {
     char *run_folder = g_path_get_dirname(host_folder);
@@ -67,8 +60,7 @@ static void scan(struct search *search, const char *folder, int depth)
     }
     closedir(listing);
     if (has_metadata && !has_profile) {
-        g_autofree char *metadata = g_build_filename(folder, FT_METADATA_FILE, NULL);
-        if (is_own_metadata(metadata))
+        if (has_own_metadata(folder))
             search->saw_own_metadata = true;
         else
             g_ptr_array_add(search->foreign, g_strdup(folder));

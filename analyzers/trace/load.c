@@ -4,6 +4,7 @@
 #include "trace/clocks.h"
 #include "trace/process.h"
 #include "trace/series.h"
+#include "trace/streams.h"
 #include "trace/summary.h"
 
 #include <stdio.h>
@@ -129,6 +130,16 @@ static const char *gather_processes(struct run *run, GArray *streams)
     return problem;
 }
 
+/* The schema is built in, so only other CTF readers need the metadata. One host's stands for all. */
+static void check_metadata(struct run *run)
+{
+    const struct process *process = run->processes->pdata[0];
+    g_autofree char *folder = g_path_get_dirname(process->path);
+    if (!has_own_metadata(folder))
+        run_note(run, "The metadata of %s is missing or damaged, so other CTF readers cannot open this trace.",
+                 process->host->name);
+}
+
 struct run *run_load(const struct stored_run *stored, GError **error)
 {
     struct run *run = g_new0(struct run, 1);
@@ -155,6 +166,7 @@ struct run *run_load(const struct stored_run *stored, GError **error)
     series_sort(run);
     run_align_clocks(run);
     run_summarise(run);
+    check_metadata(run);
     return run;
 }
 

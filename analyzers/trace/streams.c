@@ -119,3 +119,11 @@ void profile_stream_append(GByteArray *stream, const struct ft_record *record)
     struct ft_packet_header *packet = (struct ft_packet_header *)(void *)stream->data;
     packet->content_bits = packet->packet_bits = 8 * (uint64_t)stream->len;
 }
+
+bool has_own_metadata(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, FT_METADATA_FILE, NULL);
+    char start[128] = "";
+    stream_read_at(path, start, sizeof start - 1, 0, NULL);
+    return strstr(start, "tracer_name = \"fabtrace\"");
+}

@@ -13,6 +13,9 @@ gssize stream_read_at(const char *path, void *bytes, size_t size, uint64_t offse
 /* Whether this is the header of a packet of stream `id` that we can read. The error says what it is instead. */
 bool packet_header_check(const struct ft_packet_header *header, enum ft_stream_id id, GError **error);
 
+/* Whether a host's folder has a metadata file that the built-in writer made. */
+bool has_own_metadata(const char *folder);
+
 struct profile_stream {
     char *bytes;
     size_t size;    /* of the content that is there */

@@ -16,17 +16,20 @@ struct ft_loader {
     int (*dlclose)(void *handle);
 };
 
-/* Calls no library, so it is safe however early it is needed. */
+/* Calls no library, so it is safe however early. Before glibc 2.34, its members are NULL until libdl is loaded. */
 const struct ft_loader *ft_loader(void);
 
 /* strcmp() == 0, on the same terms. */
 bool ft_same_text(const char *a, const char *b);
 
-/* dlsym(RTLD_NEXT) for a plain function, on the same terms. It leaves a pending dlerror() alone. */
+/* dlsym with RTLD_DEFAULT and RTLD_NEXT for a plain function, on the same terms. They leave dlerror() alone. */
+void *ft_find_first(const char *name);
 void *ft_find_after_shim(const char *name);
 
 /* dlsym or, with a version, dlvsym. Leaves no dlerror() behind. */
 void *ft_find(void *handle, const char *name, const char *version);
+
+void ft_clear_dlerror(void);
 
 /* Every wrapper in the shim. */
 FT_SHARED struct ft_symbol *const __start_ft_symbols[];

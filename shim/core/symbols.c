@@ -38,7 +38,7 @@ static void *find_in_loaded(const struct ft_library *library, const char *name, 
             continue;
         void *handle = dlopen(module.path, RTLD_LAZY | RTLD_NOLOAD);
         if (!handle) {
-            ft_loader()->dlerror();
+            ft_clear_dlerror();
             continue;
         }
         found = ft_find(handle, name, version);

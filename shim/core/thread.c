@@ -27,6 +27,7 @@ static struct {
 } pool;
 
 static pthread_key_t ending_key;
+static bool have_ending_key;
 
 void ft_quiet_begin(void)
 {
@@ -100,7 +101,8 @@ static void acquire_state(void)
     thread->nesting = 0;
     thread->call = 0;
     pool.alive++;
-    pthread_setspecific(ending_key, thread);
+    if (have_ending_key)
+        pthread_setspecific(ending_key, thread);
 }
 
 static void hand_on_state(void *unused)
@@ -145,9 +147,8 @@ bool ft_threads_alive(void)
 
 void ft_threads_start(void)
 {
-    static bool have_key;
-    if (!have_key)
-        have_key = pthread_key_create(&ending_key, hand_on_state) == 0;
+    if (!have_ending_key)
+        have_ending_key = pthread_key_create(&ending_key, hand_on_state) == 0;
     /* A forked child inherits ids, and needs them in its own trace. */
     for (unsigned id = 1; id <= op_count && id < FT_MAX_OPS; id++) {
         if (ops[id])

@@ -20,7 +20,7 @@ static unwinder *find_unwinder(void)
         if (library)
             found = ft_find(library, "unw_backtrace", NULL);
         else
-            ft_loader()->dlerror();
+            ft_clear_dlerror();
     }
     return found;
 }
