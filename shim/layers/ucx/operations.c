@@ -29,6 +29,12 @@ FT_INLINE enum ft_ucx_protocol tag_protocol(const ucp_request_param_t *param)
     return param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? FT_UCX_TAG_FAST : FT_UCX_TAG;
 }
 
+FT_INLINE struct ft_ucx_message with_param(struct ft_ucx_message message, const ucp_request_param_t *param)
+{
+    message.always_timed |= !!(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL);
+    return message;
+}
+
 /* The program's parameters with a relay, and a place for the length of a tagged message that is already there. */
 struct watched_param {
     ucp_request_param_t param;
@@ -83,20 +89,21 @@ FT_INLINE bool is_delegated(void)
 }
 
 /* A call whose last argument is `param`. `length` points to what a receive got at once, or is NULL. */
-#define NBX(name, role, shape, parameters, arguments, message, length)                                 \
-    POSTER(name, role, shape);                                                                         \
-    FT_INTERPOSE(ft_ucp, name);                                                                        \
-    FT_EXPORT ucs_status_ptr_t name parameters                                                         \
-    {                                                                                                  \
-        struct ft_ucx_post post;                                                                       \
-        if (is_delegated() || !param ||                                                                \
-            !ft_ucx_post_begin(&post, &name##_poster, FT_CALLER, MESSAGE message, datatype_of(param))) \
-            return FT_NEXT(name) arguments;                                                            \
-        struct watched_param watched;                                                                  \
-        param = watch(&post, param, &watched, FT_UCX_##shape);                                         \
-        ucs_status_ptr_t result = FT_NEXT(name) arguments;                                             \
-        ft_ucx_post_end(&post, result, watched.received ? watched.received : (length));                \
-        return result;                                                                                 \
+#define NBX(name, role, shape, parameters, arguments, message, length)                               \
+    POSTER(name, role, shape);                                                                       \
+    FT_INTERPOSE(ft_ucp, name);                                                                      \
+    FT_EXPORT ucs_status_ptr_t name parameters                                                       \
+    {                                                                                                \
+        struct ft_ucx_post post;                                                                     \
+        if (is_delegated() || !param ||                                                              \
+            !ft_ucx_post_begin(&post, &name##_poster, FT_CALLER, with_param(MESSAGE message, param), \
+                               datatype_of(param)))                                                  \
+            return FT_NEXT(name) arguments;                                                          \
+        struct watched_param watched;                                                                \
+        param = watch(&post, param, &watched, FT_UCX_##shape);                                       \
+        ucs_status_ptr_t result = FT_NEXT(name) arguments;                                           \
+        ft_ucx_post_end(&post, result, watched.received ? watched.received : (length));              \
+        return result;                                                                               \
     }
 
 /* An older call, which takes its callback as `cb`. */
@@ -154,6 +161,7 @@ FT_INLINE bool is_delegated(void)
 #define IN ucp_worker_h worker, void *buffer, size_t count
 #define REMOTE uint64_t remote_addr, ucp_rkey_h rkey
 #define SENT(protocol) (ep, protocol, buffer, count)
+#define ANSWERED(protocol) (ep, protocol, buffer, count, .always_timed = true)
 #define RECEIVED (.buffer = buffer, .count = count)
 #define NOTHING (0)
 
@@ -161,7 +169,7 @@ FT_INLINE bool is_delegated(void)
 NBX(ucp_tag_send_nbx, SEND, NO_LENGTH, (OUT, ucp_tag_t tag, PARAM),
     (ep, buffer, count, tag, param), SENT(tag_protocol(param)), NULL)
 NBX(ucp_tag_send_sync_nbx, SEND, NO_LENGTH, (OUT, ucp_tag_t tag, PARAM),
-    (ep, buffer, count, tag, param), SENT(FT_UCX_TAG), NULL)
+    (ep, buffer, count, tag, param), ANSWERED(FT_UCX_TAG), NULL)
 NBX(ucp_tag_recv_nbx, RECEIVE, TAG_INFO, (IN, ucp_tag_t tag, ucp_tag_t tag_mask, PARAM),
     (worker, buffer, count, tag, tag_mask, param), RECEIVED, NULL)
 NBX(ucp_tag_msg_recv_nbx, RECEIVE, TAG_INFO, (IN, ucp_tag_message_h message, PARAM),
@@ -177,17 +185,17 @@ NBX(ucp_stream_recv_nbx, RECEIVE, LENGTH, (ucp_ep_h ep, void *buffer, size_t cou
 NBX(ucp_put_nbx, ONE_SIDED, NO_LENGTH, (OUT, REMOTE, PARAM),
     (ep, buffer, count, remote_addr, rkey, param), SENT(FT_UCX_EAGER), NULL)
 NBX(ucp_get_nbx, ONE_SIDED, NO_LENGTH, (ucp_ep_h ep, void *buffer, size_t count, REMOTE, PARAM),
-    (ep, buffer, count, remote_addr, rkey, param), SENT(FT_UCX_EAGER), NULL)
+    (ep, buffer, count, remote_addr, rkey, param), ANSWERED(FT_UCX_EAGER), NULL)
 NBX(ucp_atomic_op_nbx, ONE_SIDED, NO_LENGTH,
     (ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer, size_t count, REMOTE, PARAM),
-    (ep, opcode, buffer, count, remote_addr, rkey, param), SENT(FT_UCX_EAGER), NULL)
+    (ep, opcode, buffer, count, remote_addr, rkey, param), ANSWERED(FT_UCX_EAGER), NULL)
 NBX(ucp_ep_flush_nbx, OTHER, NO_LENGTH, (ucp_ep_h ep, PARAM), (ep, param), NOTHING, NULL)
 NBX(ucp_worker_flush_nbx, OTHER, NO_LENGTH, (ucp_worker_h worker, PARAM), (worker, param), NOTHING, NULL)
 
 NB(ucp_tag_send_nb, SEND, NO_LENGTH, (OUT, ucp_datatype_t datatype, ucp_tag_t tag, ucp_send_callback_t cb),
    (ep, buffer, count, datatype, tag, cb), SENT(FT_UCX_TAG), datatype, NULL)
 NB(ucp_tag_send_sync_nb, SEND, NO_LENGTH, (OUT, ucp_datatype_t datatype, ucp_tag_t tag, ucp_send_callback_t cb),
-   (ep, buffer, count, datatype, tag, cb), SENT(FT_UCX_TAG), datatype, NULL)
+   (ep, buffer, count, datatype, tag, cb), ANSWERED(FT_UCX_TAG), datatype, NULL)
 NB(ucp_tag_recv_nb, RECEIVE, TAG_INFO,
    (IN, ucp_datatype_t datatype, ucp_tag_t tag, ucp_tag_t tag_mask, ucp_tag_recv_callback_t cb),
    (worker, buffer, count, datatype, tag, tag_mask, cb), RECEIVED, datatype, NULL)
@@ -207,11 +215,11 @@ NB(ucp_stream_recv_nb, RECEIVE, LENGTH,
 NB(ucp_put_nb, ONE_SIDED, NO_LENGTH, (OUT, REMOTE, ucp_send_callback_t cb),
    (ep, buffer, count, remote_addr, rkey, cb), SENT(FT_UCX_EAGER), BYTES, NULL)
 NB(ucp_get_nb, ONE_SIDED, NO_LENGTH, (ucp_ep_h ep, void *buffer, size_t count, REMOTE, ucp_send_callback_t cb),
-   (ep, buffer, count, remote_addr, rkey, cb), SENT(FT_UCX_EAGER), BYTES, NULL)
+   (ep, buffer, count, remote_addr, rkey, cb), ANSWERED(FT_UCX_EAGER), BYTES, NULL)
 NB(ucp_atomic_fetch_nb, ONE_SIDED, NO_LENGTH,
    (ucp_ep_h ep, ucp_atomic_fetch_op_t opcode, uint64_t value, void *buffer, size_t count, REMOTE,
     ucp_send_callback_t cb),
-   (ep, opcode, value, buffer, count, remote_addr, rkey, cb), SENT(FT_UCX_EAGER), BYTES, NULL)
+   (ep, opcode, value, buffer, count, remote_addr, rkey, cb), ANSWERED(FT_UCX_EAGER), BYTES, NULL)
 NB(ucp_ep_flush_nb, OTHER, NO_LENGTH, (ucp_ep_h ep, unsigned flags, ucp_send_callback_t cb),
    (ep, flags, cb), NOTHING, BYTES, NULL)
 NB(ucp_worker_flush_nb, OTHER, NO_LENGTH, (ucp_worker_h worker, unsigned flags, ucp_send_callback_t cb),
@@ -224,7 +232,7 @@ STATUS(ucp_put, ONE_SIDED, (OUT, REMOTE), (ep, buffer, count, remote_addr, rkey)
 STATUS(ucp_get_nbi, ONE_SIDED, (ucp_ep_h ep, void *buffer, size_t count, REMOTE),
        (ep, buffer, count, remote_addr, rkey), SENT(FT_UCX_EAGER), BYTES)
 STATUS(ucp_get, ONE_SIDED, (ucp_ep_h ep, void *buffer, size_t count, REMOTE),
-       (ep, buffer, count, remote_addr, rkey), SENT(FT_UCX_EAGER), BYTES)
+       (ep, buffer, count, remote_addr, rkey), ANSWERED(FT_UCX_EAGER), BYTES)
 STATUS(ucp_atomic_post, ONE_SIDED, (ucp_ep_h ep, ucp_atomic_post_op_t opcode, uint64_t value, size_t count, REMOTE),
        (ep, opcode, value, count, remote_addr, rkey), (ep, FT_UCX_EAGER, NULL, count), BYTES)
 STATUS(ucp_ep_flush, WAIT, (ucp_ep_h ep), (ep), NOTHING, BYTES)

@@ -7,6 +7,12 @@
 #include "layers/ucx/requests.h"
 #include "record/pending.h"
 
+/*
+ * A send this short completes inside its post, in a few clock reads' time, so it is timed on a sample like any call.
+ * When it has to wait for room instead, the wait is always timed.
+ */
+enum { FT_UCX_BRIEF_BYTES = 256 };
+
 /* What a call is asked to move. `ep` is NULL unless it sends. */
 struct ft_ucx_message {
     ucp_ep_h ep;
@@ -14,6 +20,7 @@ struct ft_ucx_message {
     const void *buffer;
     size_t count;
     size_t header_bytes;
+    bool always_timed; /* however short: it needs an answer, or must complete through its callback */
 };
 
 struct ft_ucx_post {
@@ -41,7 +48,8 @@ FT_INLINE bool ft_ucx_post_begin(struct ft_ucx_post *post, struct ft_ucx_poster 
     post->generic = ft_ucx_is_generic(datatype);
     if (FT_UNLIKELY(post->generic))
         ft_ucx_packed_size = 0;
-    return ft_span_begin(&post->span, &poster->op, site, FT_TIME_POST);
+    const bool is_brief = message.ep && !message.always_timed && post->bytes <= FT_UCX_BRIEF_BYTES && !post->generic;
+    return ft_span_begin(&post->span, &poster->op, site, is_brief ? FT_TIME_SAMPLED : FT_TIME_POST);
 }
 
 /* What to give UCX in place of the program's callback. */
@@ -50,6 +58,18 @@ FT_INLINE ft_function *ft_ucx_post_callback(struct ft_ucx_post *post, ft_functio
     ft_function *relay = ft_ucx_relay(post->poster, callback);
     post->relayed = relay;
     return relay ? relay : callback;
+}
+
+FT_INLINE void ft_ucx_complete_at_once(const struct ft_span *span, const struct ft_transfer *transfer, uint64_t end_ns)
+{
+    const struct ft_key key = {span->site, span->op, (uint16_t)span->outer, FT_KIND_COMPLETION};
+    struct ft_series *series = ft_profile_count(span->thread, &key, transfer);
+    if (span->timing != FT_TIME_SAMPLED)
+        ft_profile_time(span->thread, series, &key, transfer, span->start_ns, end_ns ? end_ns : ft_now(), 1);
+    else if (span->weight)
+        ft_profile_time(span->thread, series, &key, transfer, span->start_ns, end_ns, span->weight);
+    else
+        series->row->flags |= FT_SERIES_SAMPLED;
 }
 
 /* `result` is a request, or a status. `received` is the length of what a receive got at once, if known. */
@@ -73,13 +93,8 @@ FT_INLINE void ft_ucx_post_end(const struct ft_ucx_post *post, ucs_status_ptr_t 
     const uint64_t end_ns = ft_span_end(span, &transfer);
 
     if (!result) {
-        const struct ft_request request = {.start_ns = span->start_ns,
-                                           .site = span->site,
-                                           .peer = transfer.peer,
-                                           .op = span->op,
-                                           .inside = (uint16_t)span->outer,
-                                           .channel = transfer.channel};
-        ft_complete(span->thread, &request, received ? *received : transfer.bytes, false, end_ns ? end_ns : ft_now());
+        transfer.bytes = received ? *received : transfer.bytes;
+        ft_ucx_complete_at_once(span, &transfer, end_ns);
     } else if (post->relayed) {
         ft_ucx_follow(result, post->poster, span, &transfer);
     }

@@ -48,8 +48,11 @@ void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_
     const bool completed = found && found->flags & COMPLETED_EARLY && found->start_ns >= span->start_ns;
     const struct ft_request early = completed ? *found : (struct ft_request){0};
     struct ft_request *added = ft_pending_add(table, (uintptr_t)request, span, transfer);
-    if (added)
+    if (added) {
         added->user = (uintptr_t)poster;
+        if (!added->start_ns)
+            added->start_ns = ft_now();
+    }
     if (!completed || !added) {
         ft_unlock(&table->lock);
         return;

@@ -7,7 +7,7 @@ from harness import program, run_in_guest
 
 # What each of dtest's two processes does, given its options and the constants in its source.
 PROCESSES, SIZE, WRITES, READS, BURST, HANDSHAKES = 2, 4096, 10, 4, 100, 3
-DTEST = f"dtest -p -b {SIZE} -B {WRITES}"
+DTEST = f"dtest -t -b {SIZE} -B {WRITES}"
 
 
 @pytest.fixture(scope="module")
