@@ -53,8 +53,9 @@ static void note_alive(void)
 /* Without it a trace could not tell a process that waits from one that was stopped or killed, nor for how long. */
 static void heartbeat(void)
 {
+    static atomic_uint never;
     while (!ft_background_is_alone()) {
-        ft_await(&(atomic_uint){0}, 1, HEARTBEAT_MS * FT_MILLISECOND);
+        ft_await(&never, 1, HEARTBEAT_MS * FT_MILLISECOND);
         note_alive();
         run_hooks(FT_AT_HEARTBEAT);
     }

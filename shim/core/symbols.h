@@ -40,10 +40,10 @@ struct ft_symbol {
     const char *version; /* NULL: the default */
 };
 
-#define FT_SYMBOL(library, wrapper, name, version)                                                             \
-    static struct ft_symbol ft_symbol_##wrapper = {NULL, (ft_function *)(wrapper), &(library), name, version}; \
-    static struct ft_symbol *const ft_listed_##wrapper __attribute__((used, section("ft_symbols"))) =          \
-        &ft_symbol_##wrapper
+#define FT_SYMBOL(owner, function, text, node)                                                                   \
+    static struct ft_symbol ft_symbol_##function = {.wrapper = (ft_function *)(function), &(owner), text, node}; \
+    static struct ft_symbol *const ft_listed_##function __attribute__((used, section("ft_symbols"))) =           \
+        &ft_symbol_##function
 
 #define FT_INTERPOSE(library, function) FT_SYMBOL(library, function, #function, NULL)
 
