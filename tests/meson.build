@@ -1,4 +1,5 @@
 subdir('unit')
+subdir('fuzz')
 
 multiply = executable('multiply', 'tools/multiply.c', dependencies: analyzers_dep)
 

@@ -14,3 +14,7 @@ foreach source : run_command(list, '.', '-name', '*_test.c', check: true).stdout
   endif
   test(name, unit)
 endforeach
+
+# For ThreadSanitizer, in a build of its own.
+executable('recorder_threads', 'recorder_threads.c', objects: shim.extract_all_objects(recursive: true),
+           include_directories: shim_include, link_args: shim_link_args, build_by_default: false)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import OPENMPI, Trace, fabtrace, run, scratch
-from subjects import counts, profiles, refusal
+from integration.recorder.subjects import counts, profiles, refusal
 
 COMMANDS = ["why", "time", "list"]
 FORMAT_OFFSET = 6

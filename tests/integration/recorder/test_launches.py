@@ -7,7 +7,7 @@ import stat
 
 import pytest
 from harness import MPICH, OPENMPI, Trace, fabtrace, run, scratch
-from subjects import FUSE, complaints, counts, profiles, subject
+from integration.recorder.subjects import FUSE, complaints, counts, profiles, subject
 
 JOB = ("init", "barriers=10", "finalize")
 

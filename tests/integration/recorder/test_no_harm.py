@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import MPICH, SHIM, Trace, require, run, scratch, start
-from subjects import FUSE, complaints, counts, profiles, subject
+from integration.recorder.subjects import FUSE, complaints, counts, profiles, subject
 
 WORK = ("barriers=20000", "many_sites=2", "say=done")
 
