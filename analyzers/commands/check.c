@@ -2,8 +2,8 @@
 #include "commands/command.h"
 #include "compare/budget.h"
 #include "render/json.h"
+#include "render/output.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -55,14 +55,13 @@ static const char *contradiction(const struct request *request, const struct com
     return line->json && request->markdown ? "choose --json or --markdown" : NULL;
 }
 
-static bool write_junit(const struct gate *gate, const char *path)
+static bool write_junit(const struct gate *gate, const char *path, GError **error)
 {
-    g_autoptr(GString) xml = gate_junit(gate);
-    FILE *file = fopen(path, "we");
-    if (!file)
+    struct output output;
+    if (!output_open(&output, path, error))
         return false;
-    const bool written = fputs(xml->str, file) >= 0;
-    return fclose(file) == 0 && written;
+    gate_junit(gate, output.text);
+    return output_close(&output, error);
 }
 
 static int report(const struct gate *gate, const struct request *request, bool json)
@@ -77,8 +76,9 @@ static int report(const struct gate *gate, const struct request *request, bool j
         gate_text(gate, page);
         command_print(page);
     }
-    if (request->junit && !write_junit(gate, request->junit))
-        return command_refuse("cannot write %s: %s", request->junit, g_strerror(errno));
+    GError *error = NULL;
+    if (request->junit && !write_junit(gate, request->junit, &error))
+        return command_error(error);
     static const enum exit_status statuses[] = {
         [GATE_PASS] = EXIT_DONE, [GATE_INCONCLUSIVE] = EXIT_INCONCLUSIVE, [GATE_REGRESSED] = EXIT_GATE_FAILED};
     return statuses[gate_verdict(gate)];

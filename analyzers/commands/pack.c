@@ -35,7 +35,7 @@ int command_pack(int argc, char **argv)
     struct command_line line = {.options = options, .examples = examples, .max_operands = 1};
     if (!command_parse(&line, argc, argv))
         return EXIT_BAD_INPUT;
-    if (!file)
+    if (!file || same_text(file, "-"))
         return command_refuse("pack needs -o FILE");
     GError *error = NULL;
     AUTO(packed) packed = pack_create(line.operands[0], file, anonymise, &error);

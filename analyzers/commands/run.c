@@ -140,6 +140,15 @@ static const char *variable_or(const char *name, const char *fallback)
     return value && *value ? value : fallback;
 }
 
+/* An LTTng session belongs to no one job, so it goes in the deepest folder that has no %u or %j. */
+static char *without_placeholders(const char *folder)
+{
+    char *plain = g_strdup(folder);
+    while (strstr(plain, "%u") || strstr(plain, "%j"))
+        *strrchr(plain, '/') = '\0';
+    return plain;
+}
+
 int command_run(int argc, char **argv)
 {
     enum { MAX_REPEAT = 100000 };
@@ -180,5 +189,6 @@ int command_run(int argc, char **argv)
     if (against)
         plan.sides[plan.side_count++] = (struct side){shell, {.folder = baseline}};
     plan.sides[plan.side_count++] = (struct side){line.operands, {.folder = against ? candidate : folder}};
-    return carry_out(&plan, lttng ? folder : NULL, line.json);
+    g_autofree char *lttng_folder = lttng ? without_placeholders(folder) : NULL;
+    return carry_out(&plan, lttng_folder, line.json);
 }

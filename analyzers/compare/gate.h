@@ -63,6 +63,6 @@ const char *gate_job_name(const struct gate *gate, const GPtrArray *job);
 json_t *gate_json(const struct gate *gate);
 void gate_text(const struct gate *gate, struct page *page);
 GString *gate_markdown(const struct gate *gate);
-GString *gate_junit(const struct gate *gate);
+void gate_junit(const struct gate *gate, GString *xml);
 
 #endif

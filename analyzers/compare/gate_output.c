@@ -238,14 +238,14 @@ G_GNUC_PRINTF(2, 3) static void add_xml(GString *xml, const char *format, ...)
     g_string_append(xml, escaped);
 }
 
-GString *gate_junit(const struct gate *gate)
+void gate_junit(const struct gate *gate, GString *xml)
 {
     guint counts[G_N_ELEMENTS(verdict_ids)] = {0};
     FOR_EACH(const struct change, change, gate->changes)
         counts[change->verdict]++;
     g_autoptr(GPtrArray) context = context_lines(gate);
 
-    GString *xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
+    g_string_append(xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
     add_xml(xml, "  <testsuite name=\"fabtrace check\" tests=\"%u\" failures=\"%u\" errors=\"0\" skipped=\"%u\">\n",
             gate->changes->len, counts[GATE_REGRESSED], counts[GATE_INCONCLUSIVE]);
     FOR_EACH(const struct change, change, gate->changes) {
@@ -261,5 +261,4 @@ GString *gate_junit(const struct gate *gate)
         g_string_append(xml, "</testcase>\n");
     }
     add_xml(xml, "    <system-out>%s</system-out>\n  </testsuite>\n</testsuites>\n", side_summary(gate, CANDIDATE));
-    return xml;
 }

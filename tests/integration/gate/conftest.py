@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from gate_support import launch
+from harness.gate import launch
 
 TCP = {"OMPI_MCA_btl": "self,tcp"}
 

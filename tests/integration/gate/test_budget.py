@@ -1,8 +1,8 @@
 """fabtrace check --budget."""
 
 import pytest
-from gate_support import changes, check
 from harness import fabtrace, scratch
+from harness.gate import changes, check
 from harness.paths import TESTS
 
 GENEROUS = """\

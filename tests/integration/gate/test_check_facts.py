@@ -4,8 +4,8 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from gate_support import changes, check, compare, gathered, launch, runs, steady
 from harness import OPENMPI, fabtrace, run, run_in_guest, scratch
+from harness.gate import changes, check, compare, gathered, launch, runs, steady
 
 
 def test_shared_memory_to_tcp_fails_with_one_launch_a_side_and_names_the_cause(shm, tcp):

@@ -4,8 +4,8 @@ import shlex
 import shutil
 
 import pytest
-from gate_support import changes, compare, gathered, runs, steady
 from harness import FABTRACE, OPENMPI, fabtrace, run, scratch
+from harness.gate import changes, compare, gathered, runs, steady
 
 SITE = "MPI_Allreduce in reduce_residual total"
 

@@ -2,8 +2,8 @@
 
 import json
 
-from gate_support import launch, runs
 from harness import FABTRACE, OPENMPI, fabtrace, run
+from harness.gate import launch, runs
 from harness.sysfs import sysfs
 
 TIME_KINDS = {"phase", "operation", "size", "site"}

@@ -14,8 +14,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from gate_support import changes, compare, gathered, runs, steady
 from harness import Trace, run, scratch
+from harness.gate import changes, compare, gathered, runs, steady
 
 ROUNDS = int(os.environ.get("FABTRACE_STUDY_ROUNDS", "60"))
 SIDE = 10

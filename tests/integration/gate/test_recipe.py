@@ -2,8 +2,8 @@
 
 import shlex
 
-from gate_support import steady
 from harness import FABTRACE, run
+from harness.gate import steady
 from harness.paths import TESTS
 
 

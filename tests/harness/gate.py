@@ -6,7 +6,10 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import FABTRACE, OPENMPI, Trace, fabtrace, run, scratch
+from .jobs import run
+from .mpis import OPENMPI
+from .paths import FABTRACE, scratch
+from .traces import Trace, fabtrace
 
 STATUSES = {"pass": 0, "regressed": 1, "inconclusive": 3}
 
