@@ -1,0 +1,42 @@
+/* exchange BYTES ROUNDS [fork | run COMMAND]: all ranks exchange messages, after an optional step. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void take_step(char **words)
+{
+    if (strcmp(words[0], "fork") == 0) {
+        if (fork() == 0)
+            _exit(0);
+        wait(NULL);
+    } else if (strcmp(words[0], "run") == 0 && system(words[1]) != 0) {
+        exit(1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int rank;
+    int size;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    const int bytes = (int)strtol(argv[1], NULL, 10);
+    const int rounds = (int)strtol(argv[2], NULL, 10);
+    if (argc > 3)
+        take_step(argv + 3);
+
+    char *out = calloc(1, bytes);
+    char *in = malloc(bytes);
+    for (int round = 0; round < rounds; round++)
+        for (int step = 1; step < size; step++)
+            MPI_Sendrecv(out, bytes, MPI_BYTE, (rank + step) % size, 0, in, bytes, MPI_BYTE,
+                         (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    free(out);
+    free(in);
+    MPI_Finalize();
+    return 0;
+}

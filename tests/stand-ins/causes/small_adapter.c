@@ -1,0 +1,29 @@
+/* Preloaded after the shim, it makes the guest's device one with few queue pairs, under a kernel older than 5.12. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+
+enum { QUEUE_PAIRS = 32 };
+
+#define REAL(name) ((__typeof__(name) *)dlvsym(RTLD_NEXT, #name, "IBVERBS_1.1"))
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *limits)
+{
+    const int error = REAL(ibv_query_device)(context, limits);
+    limits->max_qp = QUEUE_PAIRS;
+    return error;
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *wanted)
+{
+    static int made;
+    if (made++ < QUEUE_PAIRS)
+        return REAL(ibv_create_qp)(domain, wanted);
+    errno = ENOMEM;
+    return NULL;
+}
+
+enum ibv_fork_status ibv_is_fork_initialized(void)
+{
+    return IBV_FORK_DISABLED;
+}
