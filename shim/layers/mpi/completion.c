@@ -1,0 +1,311 @@
+/* Starting, waiting for, testing and freeing requests. */
+#include "layers/mpi/functions.h"
+#include "layers/mpi/requests.h"
+#include "record/journal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_CAPACITY = 64, MOST_CAPACITY_KEPT = 1 << 14 };
+
+/* Which of its requests a call completes, and so what its arguments are. */
+enum shape {
+    ONE, /* (request, [flag,] status) */
+    ALL, /* (count, requests, [flag,] statuses) */
+    ANY, /* (count, requests, index, [flag,] status) */
+    SOME /* (count, requests, count done, indices, statuses) */
+};
+
+/* A wait or test in progress. */
+struct completion {
+    const struct ft_span *span;
+    struct mpi_thread *thread;
+    mpi_word requests; /* the program's array, in which MPI overwrites those that complete */
+    size_t count;
+    uint64_t end_ns;
+
+    /* How many counters, kept after the thread's copy of the handles, share the time spent blocked. */
+    size_t blamed;
+    bool blames_receives;
+};
+
+static FT_COLD bool resize(struct mpi_thread *thread, size_t capacity)
+{
+    FT_KEEP_ERRNO;
+    free(thread->handles);
+    thread->handles = malloc(capacity * (2 * sizeof *thread->handles + mpi_abi.status_size));
+    thread->capacity = thread->handles ? capacity : 0;
+    thread->statuses = thread->handles ? thread->handles + 2 * capacity : NULL;
+    return thread->handles != NULL;
+}
+
+/* Shows which requests the thread is waiting for, in case it never stops. Returns the first one's row, or NULL. */
+FT_INLINE const struct ft_event_awaited *publish_awaited(struct mpi_thread *thread, mpi_word requests, size_t count)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < count && used < MPI_AWAITED_ROWS; i++) {
+        struct ft_request request;
+        if (!mpi_find_request(thread, mpi_handle_at(requests, i), false, &request))
+            continue;
+        if (FT_UNLIKELY(!thread->awaited[used]) && !(thread->awaited[used] = FT_APPEND(awaited, .op = 0)))
+            break;
+        const struct ft_transfer awaited = mpi_read_request(&request).transfer;
+        *thread->awaited[used++] = (struct ft_event_awaited){request.start_ns, request.site, awaited.peer, awaited.tag,
+                                                             awaited.context,  request.op,   thread->index};
+    }
+    if (used < MPI_AWAITED_ROWS && thread->awaited[used])
+        thread->awaited[used]->op = 0;
+    return used ? thread->awaited[0] : NULL;
+}
+
+/* The counter of the time spent blocked on `post`, or NULL. */
+FT_INLINE uint64_t *blocked_time(const struct ft_span *span, const struct mpi_post *post)
+{
+    if (post->transfer.peer >= 0) {
+        struct ft_event_traffic *traffic = ft_span_traffic(span, 0, post->transfer.peer);
+        return post->flags & REQUEST_RECEIVE ? &traffic->receive_ns : &traffic->send_ns;
+    }
+    const bool paused = atomic_load_explicit(&ft_paused_tag, memory_order_relaxed);
+    if (post->flags & REQUEST_COLLECTIVE && !paused && post->comm->row != &post->comm->spare_row)
+        return &post->comm->row->collective_ns;
+    return NULL;
+}
+
+/* A wait is blamed on the receives that it completed, and only if there is none on the rest. */
+FT_INLINE void blame(struct completion *completion, uint64_t *counter, bool is_receive)
+{
+    if (!counter || (completion->blames_receives && !is_receive))
+        return;
+    if (is_receive && !completion->blames_receives)
+        completion->blamed = 0;
+    completion->blames_receives = is_receive;
+    completion->thread->handles[completion->thread->capacity + completion->blamed++] = (uintptr_t)counter;
+}
+
+FT_INLINE void share_blocked_time(const struct completion *completion)
+{
+    if (!completion->blamed)
+        return;
+    const struct ft_span *span = completion->span;
+    uint64_t share = ft_elapsed(span->start_ns, completion->end_ns) * span->weight;
+    if (completion->blamed > 1)
+        share /= completion->blamed;
+    const mpi_word *counters = completion->thread->handles + completion->thread->capacity;
+    for (size_t i = 0; i < completion->blamed; i++)
+        *(uint64_t *)mpi_pointer(counters[i]) += share;
+}
+
+/* `status` is NULL when there is none to read. */
+FT_INLINE void complete(struct completion *completion, mpi_word handle, const int *status, bool failed)
+{
+    struct ft_request request;
+    if (!mpi_find_request(completion->thread, handle, true, &request))
+        return;
+    struct mpi_post post = mpi_read_request(&request);
+    const bool is_receive = post.flags & REQUEST_RECEIVE;
+    post.transfer.failed = failed;
+    if (is_receive && status && !(post.flags & REQUEST_NO_STATUS) && post.transfer.peer != FT_PEER_NONE) {
+        const struct mpi_arrival arrival = mpi_read_status(status);
+        post.transfer.bytes = arrival.bytes;
+        post.transfer.tag = arrival.tag;
+        if (post.transfer.peer == FT_PEER_ANY)
+            post.transfer.peer = mpi_peer(post.comm, arrival.source);
+        if (FT_UNLIKELY(arrival.cancelled))
+            post.transfer = (struct ft_transfer){.peer = FT_PEER_NONE};
+    }
+    if (is_receive && !failed)
+        mpi_count_received(completion->span, &post.transfer);
+    if (completion->span->weight)
+        blame(completion, blocked_time(completion->span, &post), is_receive);
+    ft_complete_as(completion->span->thread, &request, &post.transfer, completion->end_ns);
+    if (FT_UNLIKELY(post.flags & REQUEST_HOLDS_COMM))
+        mpi_comm_release(post.comm);
+}
+
+/* After an error the outputs are not to be trusted, but a request is over if MPI has overwritten its handle. */
+static FT_COLD void complete_after_error(struct completion *completion, const int *statuses)
+{
+    for (size_t i = 0; i < completion->count; i++) {
+        const mpi_word handle = mpi_handle_at((mpi_word)completion->thread->handles, i);
+        const int *status = statuses ? statuses + i * mpi_abi.status_size / sizeof(int) : NULL;
+        const bool failed = !status || mpi_status_error(status) != 0;
+        if (mpi_handle_at(completion->requests, i) != handle || (completion->count == 1 && mpi_find_persistent(handle)))
+            complete(completion, handle, failed ? NULL : status, failed);
+    }
+}
+
+/* Whether a call that succeeded found anything done. */
+FT_INLINE bool is_done(const struct mpi_call *call, enum shape shape, enum ft_timing timing)
+{
+    const size_t flag = shape == ONE ? 1 : shape == ANY ? 3 : 2;
+    return timing == FT_TIME_ALWAYS || *(const int *)mpi_pointer(call->arguments[flag]) != 0;
+}
+
+FT_INLINE void complete_done(struct completion *completion, const mpi_word *arguments, enum shape shape,
+                             const int *statuses)
+{
+    const int *output = shape == ANY || shape == SOME ? mpi_pointer(arguments[2]) : NULL;
+    const int *indices = shape == SOME ? mpi_pointer(arguments[3]) : output;
+    const int done = shape == ALL ? (int)completion->count : shape == SOME ? *output : 1;
+    for (int i = 0; i < done; i++) {
+        const size_t index = (size_t)(indices ? indices[i] : i);
+        if (FT_LIKELY(index < completion->count))
+            complete(completion, mpi_handle_at((mpi_word)completion->thread->handles, index),
+                     statuses + i * mpi_abi.status_size / sizeof(int), false);
+    }
+}
+
+/* A polling loop that completes nothing is waiting: a sample of its polls says for what, and blames that. */
+static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *thread, mpi_word requests, size_t count,
+                                 uint64_t end_ns)
+{
+    if (!publish_awaited(thread, requests, count))
+        return;
+    struct ft_request request;
+    size_t first = 0;
+    while (first < count && !mpi_find_request(thread, mpi_handle_at(requests, first), false, &request))
+        first++;
+    if (first == count)
+        return;
+    const struct mpi_post post = mpi_read_request(&request);
+    uint64_t *counter = blocked_time(span, &post);
+    if (counter)
+        *counter += ft_elapsed(span->start_ns, end_ns) * span->weight;
+}
+
+FT_INLINE void copy_handles(struct mpi_thread *thread, mpi_word requests, size_t count)
+{
+    if (count == 1)
+        thread->handles[0] = mpi_handle_at(requests, 0);
+    else
+        memcpy(thread->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
+}
+
+FT_INLINE int wait_or_test(struct mpi_call *call, enum shape shape, enum ft_timing timing)
+{
+    struct ft_span span;
+    if (!mpi_begin(call, &span, timing))
+        return mpi_forward(call);
+    struct ft_transfer nothing = {.peer = FT_PEER_NONE};
+    struct mpi_thread *thread = mpi_thread(&span);
+    const mpi_word requests = call->arguments[shape != ONE];
+    const int count = shape == ONE ? 1 : (int)call->arguments[0];
+    if (FT_UNLIKELY(!thread || !requests || count <= 0 ||
+                    ((size_t)count > thread->capacity && !resize(thread, (size_t)count + LEAST_CAPACITY))))
+        return mpi_end(call, &span, &nothing, 0, mpi_forward(call));
+
+    copy_handles(thread, requests, (size_t)count);
+    if (timing == FT_TIME_ALWAYS)
+        publish_awaited(thread, requests, (size_t)count);
+    const int *statuses = mpi_want_status(call, thread->statuses);
+    const int result = mpi_forward(call);
+
+    if (FT_LIKELY(result == 0) && !is_done(call, shape, timing)) {
+        const uint64_t end_ns = span.weight ? ft_now() : 0;
+        if (FT_UNLIKELY(span.weight))
+            note_polling(&span, thread, requests, (size_t)count, end_ns);
+        ft_span_end_as(&span, FT_KIND_EMPTY, &nothing, end_ns);
+        return result;
+    }
+    struct completion completion = {&span, thread, requests, (size_t)count, ft_now(), 0, false};
+    if (FT_LIKELY(result == 0))
+        complete_done(&completion, call->arguments, shape, statuses);
+    else
+        complete_after_error(&completion, shape == ALL ? statuses : NULL);
+    share_blocked_time(&completion);
+    if (FT_UNLIKELY(thread->capacity > MOST_CAPACITY_KEPT) && shape == ALL)
+        resize(thread, LEAST_CAPACITY);
+    return mpi_end(call, &span, &nothing, completion.end_ns, result);
+}
+
+#define WAIT_AND_TEST(suffix, shape)                       \
+    int mpi_wait##suffix(struct mpi_call *call)            \
+    {                                                      \
+        return wait_or_test(call, shape, FT_TIME_ALWAYS);  \
+    }                                                      \
+    int mpi_test##suffix(struct mpi_call *call)            \
+    {                                                      \
+        return wait_or_test(call, shape, FT_TIME_SAMPLED); \
+    }
+
+WAIT_AND_TEST(, ONE)
+WAIT_AND_TEST(all, ALL)
+WAIT_AND_TEST(any, ANY)
+WAIT_AND_TEST(some, SOME)
+
+/* A poll that frees nothing: (request or window, flag, ...). */
+int mpi_look(struct mpi_call *call)
+{
+    struct ft_span span;
+    if (!mpi_begin(call, &span, FT_TIME_SAMPLED))
+        return mpi_forward(call);
+    ft_span_waits_for(&span, FT_PEER_NONE, 0, 0);
+    const int result = mpi_forward(call);
+    if (result != 0 || is_done(call, ONE, FT_TIME_SAMPLED))
+        return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, result);
+    ft_span_end_empty(&span);
+    return result;
+}
+
+/* Returns the bytes that it sends. Its completion will be recorded under the call that made the request. */
+static uint64_t start(const struct ft_span *span, mpi_word handle, mpi_word started_handle)
+{
+    const struct ft_request *persistent = mpi_find_persistent(handle);
+    if (!persistent)
+        return 0;
+    struct mpi_post post = mpi_read_request(persistent);
+    struct ft_span posting = *span;
+    posting.op = persistent->op;
+    posting.site = persistent->site;
+    post.flags &= ~(unsigned)REQUEST_HOLDS_COMM;
+    if (post.flags & REQUEST_COLLECTIVE)
+        post.transfer.tag = mpi_enter_collective(post.comm, posting.op, posting.site).tag;
+    else if (!(post.flags & REQUEST_RECEIVE))
+        mpi_count_sent(span, &post.transfer);
+    mpi_keep_request(&posting, started_handle, &post);
+    return post.flags & REQUEST_RECEIVE ? 0 : post.transfer.bytes;
+}
+
+int mpi_start(struct mpi_call *call)
+{
+    struct ft_span span;
+    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
+        return mpi_forward(call);
+    ft_span_waits_for(&span, FT_PEER_NONE, 0, 0);
+    struct mpi_thread *thread = mpi_thread(&span);
+    const mpi_word requests = *mpi_last_argument(call);
+    const int count = call->function->arity == 1 ? 1 : (int)call->arguments[0];
+    struct ft_transfer total = {.peer = FT_PEER_NONE};
+    if (!thread || !requests || count <= 0 ||
+        ((size_t)count > thread->capacity && !resize(thread, (size_t)count + LEAST_CAPACITY)))
+        return mpi_end(call, &span, &total, 0, mpi_forward(call));
+
+    copy_handles(thread, requests, (size_t)count);
+    const int result = mpi_forward(call);
+    const uint64_t end_ns = ft_now();
+    for (size_t i = 0; result == 0 && i < (size_t)count; i++) {
+        const mpi_word handle = mpi_handle_at((mpi_word)thread->handles, i);
+        const mpi_word started_handle = mpi_handle_at(requests, i);
+        total.bytes += start(&span, handle, started_handle);
+        if (FT_UNLIKELY(started_handle != handle))
+            mpi_rename_persistent(handle, started_handle);
+    }
+    return mpi_end(call, &span, &total, end_ns, result);
+}
+
+/* A request that is freed while pending is last seen here, so this is its completion. */
+int mpi_free_request(struct mpi_call *call)
+{
+    if (!mpi_is_traced() || !call->arguments[0])
+        return mpi_forward(call);
+    const mpi_word handle = mpi_handle_at(call->arguments[0], 0);
+    mpi_forget_persistent(handle);
+    struct ft_span span;
+    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
+        return mpi_forward(call);
+    struct mpi_thread *thread = mpi_thread(&span);
+    if (thread && (thread->capacity || resize(thread, LEAST_CAPACITY)))
+        complete(&(struct completion){.span = &span, .thread = thread, .end_ns = span.start_ns}, handle, NULL, false);
+    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, mpi_forward(call));
+}
