@@ -36,7 +36,7 @@ def plant(scenario: str, ranks: int, number: int = 0, *, mode="profile", options
 @functools.cache
 def multiplied(trace: Trace, ranks: int) -> Trace:
     folder = scratch()
-    subprocess.run([FABTRACE.parent / "tests/multiply", trace, folder, str(ranks)], check=True)
+    subprocess.run([FABTRACE.parent / "tests/multiply", trace, str(ranks), folder], check=True)
     return Trace(folder)
 
 

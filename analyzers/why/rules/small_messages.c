@@ -49,7 +49,7 @@ static void find_small_messages(struct why *why)
     FOR_EACH_POINTER(const struct series, series, why->run->series)
         if (series_is_work(series) && series->op->layer == FT_LAYER_MPI)
             add_series(&sizes, series);
-    if (sizes.small_sends < FEWEST_TO_A_PEER)
+    if (!sizes.busiest || sizes.small_sends < FEWEST_TO_A_PEER)
         return;
 
     AUTO(balance) balance = balance_build(why->run, false);
