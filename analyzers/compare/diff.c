@@ -111,9 +111,10 @@ static bool goes_without_saying(const struct trait *lone)
     return lone->aspect == ASPECT_RUN;
 }
 
-static void compare_trait(GArray *differences, const struct trait *before, const struct trait *after)
+/* `trait` is `after`, or `before` if there is none. */
+static void compare_trait(GArray *differences, const struct trait *trait, const struct trait *before,
+                          const struct trait *after)
 {
-    const struct trait *trait = after ? after : before;
     if (before && after ? same_text(before->value, after->value) : goes_without_saying(trait))
         return;
     const struct difference difference = {
@@ -129,13 +130,17 @@ static void compare_trait(GArray *differences, const struct trait *before, const
 GArray *diff_traits(const struct launch *a, const struct launch *b)
 {
     GArray *differences = g_array_new(false, false, sizeof(struct difference));
-    g_autoptr(GList) names_in_a = g_hash_table_get_keys(a->traits);
-    g_autoptr(GList) names_in_b = g_hash_table_get_keys(b->traits);
-    for (const GList *name = names_in_a; name; name = name->next)
-        compare_trait(differences, launch_trait(a, name->data), launch_trait(b, name->data));
-    for (const GList *name = names_in_b; name; name = name->next)
-        if (!launch_trait(a, name->data))
-            compare_trait(differences, NULL, launch_trait(b, name->data));
+    g_autoptr(GList) traits_of_a = g_hash_table_get_values(a->traits);
+    g_autoptr(GList) traits_of_b = g_hash_table_get_values(b->traits);
+    for (const GList *item = traits_of_b; item; item = item->next) {
+        const struct trait *trait = item->data;
+        compare_trait(differences, trait, launch_trait(a, trait->name), trait);
+    }
+    for (const GList *item = traits_of_a; item; item = item->next) {
+        const struct trait *trait = item->data;
+        if (!launch_trait(b, trait->name))
+            compare_trait(differences, trait, trait, NULL);
+    }
     find_explanations(differences, a, b);
     g_array_sort(differences, compare_differences);
     return differences;

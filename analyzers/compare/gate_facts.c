@@ -160,9 +160,9 @@ static const char *causes_of_change(const struct launch *before, const struct la
 static struct change judge_fabric(const GPtrArray *baselines, const struct launch *launch, enum scope scope)
 {
     const unsigned used = launch->fabrics[scope];
-    const struct launch *reference = NULL;
+    const struct launch *reference = baselines->pdata[0];
     FOR_EACH_POINTER(const struct launch, baseline, baselines)
-        if (!reference || reference->fabrics[scope] != used)
+        if (reference->fabrics[scope] != used)
             reference = baseline;
     const unsigned before = reference->fabrics[scope];
     struct change change = {

@@ -12,7 +12,8 @@ static bool is_number(const char *text)
 static const char *anonymise_value(struct anonymiser *anonymiser, const char *key, const char *value,
                                    const char *setting)
 {
-    static const char *const harmless[] = {"version", "firmware", "build_id", "release", "built_for", NULL};
+    static const char *const harmless[] = {"version", "firmware", "build_id", "release", "built_for",
+                                           "mode",    "caps",     "flags",    NULL};
     static const char *const free_text[] = {"error", "reason", "message", "text", NULL};
     if (setting && same_text(key, "value")) {
         const bool names_job = is_number(value) && (strstr(setting, "JOB_ID") || strstr(setting, "JOBID"));
@@ -115,7 +116,7 @@ const char *anonymise_run_id(struct anonymiser *anonymiser, const struct run *ru
 {
     const struct process *first = run->processes->pdata[0];
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc((gint64)(run->started_epoch_ns / 1000 / G_USEC_PER_SEC));
-    g_autofree char *date = g_date_time_format(start, "%Y%m%d-%H%M%S");
+    g_autofree char *date = g_date_time_format(start, "%F");
     const char *job = run->job ? intern_printf("%s-", anonymise_job(anonymiser, run->job)) : "";
     return intern_printf("%s-%s-%s%s", date, names_alias(anonymiser->names, NAME_PROGRAM, first->identity.program), job,
                          anonymise_launch(anonymiser, first->identity.run));
