@@ -1,37 +1,23 @@
 #include "record/stack.h"
 
-#include "core/loader.h"
 #include "core/modules.h"
 #include "core/recorder.h"
+#include "core/symbols.h"
 #include "record/journal.h"
 
-#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 
-typedef int unwinder(void **addresses, int capacity);
-
-static unwinder *find_unwinder(void)
-{
-    static unwinder *_Atomic found;
-    static atomic_flag tried;
-    if (!atomic_flag_test_and_set(&tried)) {
-        /* Local, so that it cannot take over the program's C++ exceptions. */
-        void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-        if (library)
-            found = ft_find(library, "unw_backtrace", NULL);
-        else
-            ft_clear_dlerror();
-    }
-    return found;
-}
-
+/*
+ * glibc's backtrace opens libgcc's unwinder on first use. libunwind would be a worse guest: it holds a pipe, and
+ * writes to that descriptor even after the program has closed it and opened a file in its place.
+ */
 size_t ft_capture_stack(uint64_t stack[FT_STACK_DEPTH], uintptr_t site)
 {
     FT_KEEP_ERRNO;
     ft_quiet_begin();
     void *frames[2 * FT_STACK_DEPTH];
-    unwinder *unwind = find_unwinder();
-    const int count = unwind ? unwind(frames, FT_COUNT(frames)) : 0;
+    const int count = backtrace(frames, FT_COUNT(frames));
     struct ft_module shim = {0};
     ft_module_at((uintptr_t)&ft_libc, &shim);
 

@@ -6,7 +6,7 @@
 
 enum { FT_STACK_DEPTH = 32 };
 
-/* The return addresses above the shim, innermost first, with their modules noted. Without libunwind, only `site`. */
+/* The return addresses above the shim, innermost first, with their modules noted. Without libgcc_s, only `site`. */
 size_t ft_capture_stack(uint64_t stack[FT_STACK_DEPTH], uintptr_t site);
 
 #endif

@@ -28,7 +28,7 @@ def test_only_other_libraries_functions_are_exported():
         symbols = (line.split() for line in tool("nm", "--dynamic", "--defined-only", path).splitlines())
         return {name.split("@")[0] for _, kind, name in symbols if kind != "A"}
 
-    traced = r"P?MPI_|p?mpi_|fi_|ibv_|efadv_|mlx5dv_|rdma_|uc[pts]_|dat_|scif_|opal_|xpmem_|fabtrace_doctor_note$"
+    traced = r"P?MPI_|p?mpi_|fi_|_?ibv_|efadv_|mlx[45]dv_|mca_base_|rdma_|uc[pts]_|dat_|scif_|opal_|xpmem_|fabtrace_doctor_note$"
     assert not {name for name in defined(SHIM) - defined(libc) if not re.match(traced, name)}
 
 
@@ -110,6 +110,7 @@ def glibc_2_17():
     (root,) = conda_environment("glibc-2.17", "sysroot_linux-64=2.17").glob("*/sysroot")
     loader = [root / "lib64/ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", root / "lib64"]
     compiler = ["cc", f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/lib64", f"-L{root}/usr/lib64"]
+    compiler.append("-Dmemfd_create(name, flags)=syscall(319, name, 1)")  # The stand-in's one newer function.
     return Platform(compiler, loader, Path(shutil.copy(SHIM, scratch())), False)
 
 
