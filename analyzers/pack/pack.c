@@ -69,12 +69,22 @@ static bool put_metadata(struct packer *packer, const char *folder, const char *
     return put_bytes(packer, name, text, size, error);
 }
 
+/* Enough for a reader to say what is wrong with the stream, and nothing of a file that is none. */
+static GByteArray *copy_unreadable(const char *path)
+{
+    struct ft_packet_header header = {0};
+    const gssize size = stream_read_at(path, &header, sizeof header, 0, NULL);
+    if (header.magic != FT_CTF_MAGIC)
+        header = (struct ft_packet_header){0};
+    return g_byte_array_append(g_byte_array_new(), (const guint8 *)&header, (guint)MAX(size, 0));
+}
+
 /* The events that can be read, without the room that a killed process had reserved. Damage stays visible. */
 static GByteArray *copy_profile(const char *path, struct anonymiser *anonymiser)
 {
     struct profile_stream source = {0};
     if (!profile_stream_read(&source, path, MAX_PROFILE_BYTES, NULL))
-        return g_byte_array_new();
+        return copy_unreadable(path);
     GByteArray *copy = profile_stream_new(source.process);
     struct ft_record record;
     enum ft_decoded decoded;
@@ -83,7 +93,7 @@ static GByteArray *copy_profile(const char *path, struct anonymiser *anonymiser)
             anonymise_record(anonymiser, &record);
         profile_stream_append(copy, &record);
     }
-    if (decoded == FT_DECODED_DAMAGE || source.truncated) {
+    if (decoded == FT_DECODED_DAMAGE) {
         struct ft_packet_header *header = (struct ft_packet_header *)(void *)copy->data;
         header->packet_bits += 8 * sizeof record.header;
         header->content_bits = header->packet_bits;
@@ -92,7 +102,7 @@ static GByteArray *copy_profile(const char *path, struct anonymiser *anonymiser)
     return copy;
 }
 
-/* `process` is NULL if the stream is unreadable. It is packed as an empty file, so that the gap is still stated. */
+/* `process` is NULL if the stream is unreadable. It is packed all the same, so that the gap is still stated. */
 static bool put_process(struct packer *packer, const char *run, const char *path, const struct process *process,
                         GError **error)
 {

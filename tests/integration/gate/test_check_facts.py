@@ -1,5 +1,6 @@
 """fabtrace check: what one launch can fail, and what never passes."""
 
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -88,8 +89,10 @@ def test_the_fabric_between_hosts_is_the_one_expected_and_another_layout_has_no_
 
 
 def test_another_cpu_model_has_no_times(shm):
-    other = launch("steps=100", setup="echo 'model name\t: Abacus 9' >cpuinfo; mount --bind cpuinfo /proc/cpuinfo")
-    assert changes(compare(shm, other), "inconclusive")["CPU model"]["candidate"] == "Abacus 9"
+    other = shutil.copytree(runs(shm)[0], scratch() / "run")
+    for profile in other.glob("*/*.profile"):
+        profile.write_bytes(re.sub(b"(?<=cpu\0model\0value=)...", b"Zyx", profile.read_bytes()))
+    assert changes(compare(shm, other), "inconclusive")["CPU model"]["candidate"].startswith("Zyx")
     assert compare(shm, other, "--facts-only")["verdict"] == "pass"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import OPENMPI, Trace, fabtrace, run, scratch
+from harness.facts import facts
 from harness.sysfs import sysfs
 
 HOST = "zanzibar7.moonbase.org"
@@ -36,7 +37,7 @@ SETTINGS = {
     "OMPI_MCA_btl": "self,tcp",
     "FI_PROVIDER_PATH": "/srv/Area 51/hidden_libs:/home/ottoline/lib",
     "UCX_LOG_FILE": "skunkworks.log",
-    "NCCL_COMM_ID": "gatekeeper:1234",
+    "UCX_RENDEZVOUS_HOST": "gatekeeper:1234",
     "FI_NOTE": "ottoline runs enrich_unobtainium in job 7654321 on ZANZIBAR7 (203.0.113.9)",
 }
 
@@ -62,7 +63,7 @@ class Recorded:
         self.trace = Trace(scratch())
         faults = [{"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": "tpc"}, {"GIVE_UP": 1}, {}]
         for fault in faults:
-            words = [*OPENMPI.launcher(2), program, "gatekeeper"]
+            words = [*OPENMPI.launcher(2), program]
             run(words, env=SETTINGS | fault, setup=SET_UP, trace_dir=self.trace.path, check=not fault)
         self.reports = {command: self.trace.json(command) for command in ("list", "why", "time")}
         self.whys = [Trace(folder).why() for folder in self.trace.runs()]
@@ -138,7 +139,7 @@ def test_anonymising_changes_no_finding_path_or_time(recorded):
 
 
 def test_names_are_replaced_consistently(recorded):
-    (note,) = set(re.findall(r"value=([^\\]* runs [^\\]*)", unpacked(recorded.anonymous).babeltrace()))
+    (note,) = {fact["value"] for fact in facts(unpacked(recorded.anonymous), "setting") if fact["subject"] == "FI_NOTE"}
     (site,) = (site for site in recorded.anonymous.time()["sites"] if site["name"] == "MPI_Allreduce")
     assert note.startswith(f"user1 runs {site['function']} in job job1 on host1 (")
 
@@ -148,8 +149,8 @@ def test_a_damaged_rank_stays_a_stated_gap(recorded):
     profile = next(copy.path.glob("*/*.profile"))
     for size in (profile.stat().st_size // 2, 5):
         profile.write_bytes(profile.read_bytes()[:size])
-        assert packed(copy).why()["run"] == copy.why()["run"]
-        assert "damaged" in packed(copy).text("why") or "unreadable" in packed(copy).text("why")
+        before, after = (re.sub(r"/\S+/", "", json.dumps(trace.why()["run"])) for trace in (copy, packed(copy)))
+        assert after == before and "damaged" in after
 
 
 def test_the_same_runs_give_the_same_pack(recorded):

@@ -1,6 +1,5 @@
-/* A job whose names a pack must be able to hide. It looks up the host that it is given, and can abort. */
+/* A job whose names a pack must be able to hide. With GIVE_UP set, it aborts. */
 #include <mpi.h>
-#include <netdb.h>
 #include <stdlib.h>
 
 __attribute__((noinline)) static int enrich_unobtainium(void)
@@ -16,9 +15,6 @@ __attribute__((noinline)) static int enrich_unobtainium(void)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
-    struct addrinfo *addresses;
-    if (argc > 1 && getaddrinfo(argv[1], NULL, NULL, &addresses) == 0)
-        freeaddrinfo(addresses);
     const int total = enrich_unobtainium();
     MPI_Finalize();
     return total != 1;
