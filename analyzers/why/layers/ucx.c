@@ -1,6 +1,7 @@
 #include "why/layers/ucx.h"
 
 #include "why/layer.h"
+#include "why/layers/verbs.h"
 
 #include <string.h>
 
@@ -71,7 +72,9 @@ static const char *why_no_rdma(const struct process *process, const GArray *offe
         return active_port(process, NULL) ? intern_printf("UCX opened %s but has no transport for it", domain)
                                           : "no RDMA port is active";
     }
-    return "the host has RDMA hardware, but ibv_get_device_list gave UCX no device that it could use";
+    const char *obstacle = rdma_lost_reason(process);
+    return intern_printf("ibv_get_device_list gave UCX no device%s%s", obstacle ? ", since " : "",
+                         obstacle ? obstacle : "");
 }
 
 /* The lane for short messages also announces each rendezvous, so it shares in a path on its own fabric. */
@@ -208,10 +211,21 @@ static const char *label_of(const struct process *process, const struct channel 
     return intern_printf("UCX %s", channel->name);
 }
 
+/* What a client posts while it is still connecting goes the way of what it posts afterwards. */
+static const struct channel *settled_channel(const struct process *process, const struct channel *channel)
+{
+    if (same_text(channel->name, "unknown"))
+        FOR_EACH(const struct channel, other, process->channels)
+            if (other->layer == FT_LAYER_UCX && detail(other->details, "messages"))
+                return other;
+    return channel;
+}
+
 static void describe(const struct why *why, const struct process *process, const struct channel *channel,
                      struct route *route)
 {
     (void)why;
+    channel = settled_channel(process, channel);
     const char *messages = detail(channel->details, "messages");
     const bool to_itself = messages && g_str_has_prefix(messages, "self/");
     route->fabric = to_itself ? FABRIC_SELF : ucx_fabric(process, channel->name, channel->device);
@@ -227,7 +241,7 @@ static void describe(const struct why *why, const struct process *process, const
     if (detail_is(channel->details, "api", "uct")) {
         route->decided_by = DECIDED_ONLY_OPTION;
         route->reason = "its caller opened this UCT transport by name";
-    } else {
+    } else if (route->fabric != FABRIC_OTHER) {
         decide(process, route);
     }
 }

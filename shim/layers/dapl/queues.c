@@ -18,15 +18,18 @@ void ft_dapl_open_queue(DAT_HANDLE handle, DAT_IA_HANDLE adapter, DAT_SRQ_HANDLE
     FT_KEEP_ERRNO;
     ft_dapl_close_queue(handle);
     struct ft_dapl_queue *queue = ft_dapl_queue(handle);
-    if (!queue && !(queue = calloc(1, sizeof *queue)))
-        return;
+    if (!queue) {
+        queue = calloc(1, sizeof *queue);
+        if (!queue || !ft_map_put(&queues, (uintptr_t)handle, queue)) {
+            free(queue);
+            return;
+        }
+    }
     struct ft_dapl_queue *receiver = shared ? ft_dapl_queue(shared) : NULL;
     queue->receiver = receiver ? receiver : queue;
     queue->dispatchers = dispatchers;
     queue->peer = FT_PEER_NONE;
     queue->channel = ft_dapl_channel(adapter);
-    if (!ft_dapl_queue(handle) && !ft_map_put(&queues, (uintptr_t)handle, queue))
-        free(queue);
 }
 
 void ft_dapl_close_queue(DAT_HANDLE handle)

@@ -2,61 +2,85 @@
 
 #include "core/recorder.h"
 #include "layers/ucx/transports.h"
+#include "record/facts.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The lanes of a provisional endpoint are read again at sends 1, 2, 4 and so on, up to this one. */
-enum { LAST_READING = 1 << 16 };
+enum { THROUGH_CONNECTION_MANAGER = UCP_EP_PARAM_FIELD_CONN_REQUEST | UCP_EP_PARAM_FIELD_SOCK_ADDR };
 
 static struct ft_op create_op = FT_OP(UCX, CONNECT, "ucp_ep_create");
 static struct ft_op close_op = FT_OP(UCX, OPEN, "ucp_ep_close");
 static struct ft_op error_op = FT_OP(UCX, CONNECT, "ucp_err_handler");
 
 struct ft_map ft_ucx_endpoints;
-static struct ft_lock adding;
+static struct ft_lock listing;
 static _Atomic(ucp_err_handler_cb_t) error_handler;
 static FT_THREAD_LOCAL bool closing;
+
+static struct ft_ucx_endpoint *find(ucp_ep_h ep)
+{
+    return ft_map_get(&ft_ucx_endpoints, (uintptr_t)ep);
+}
 
 static void forget(ucp_ep_h ep)
 {
     FT_KEEP_ERRNO;
+    ft_lock(&listing);
     free(ft_map_remove(&ft_ucx_endpoints, (uintptr_t)ep));
+    ft_unlock(&listing);
 }
 
-/* UCX makes some endpoints by itself, such as an active message's `reply_ep`: those are added at their first send. */
-static struct ft_ucx_endpoint *find_or_add(ucp_ep_h ep, int32_t peer)
+static void add(ucp_ep_h ep, int32_t peer, bool has_lanes)
 {
     FT_KEEP_ERRNO;
-    ft_lock(&adding);
-    struct ft_ucx_endpoint *endpoint = ft_map_get(&ft_ucx_endpoints, (uintptr_t)ep);
-    if (!endpoint && (endpoint = calloc(1, sizeof *endpoint))) {
+    ft_lock(&listing);
+    struct ft_ucx_endpoint *endpoint = find(ep) ? NULL : calloc(1, sizeof *endpoint);
+    if (endpoint) {
         endpoint->peer = peer;
-        if (!ft_map_put(&ft_ucx_endpoints, (uintptr_t)ep, endpoint)) {
+        endpoint->has_lanes = has_lanes;
+        if (!ft_map_put(&ft_ucx_endpoints, (uintptr_t)ep, endpoint))
             free(endpoint);
-            endpoint = NULL;
-        }
     }
-    ft_unlock(&adding);
-    return endpoint;
+    ft_unlock(&listing);
 }
 
-const struct ft_ucx_endpoint *ft_ucx_settle(ucp_ep_h ep)
+/* UCX makes some endpoints by itself, such as an active message's `reply_ep`. */
+void ft_ucx_add_endpoint(ucp_ep_h ep)
 {
-    static const struct ft_ucx_endpoint unknown = {.peer = FT_PEER_NONE};
-    struct ft_ucx_endpoint *endpoint = ep ? find_or_add(ep, FT_PEER_NONE) : NULL;
-    if (!endpoint)
-        return &unknown;
-    const unsigned sends = atomic_fetch_add(&endpoint->unsettled_sends, 1) + 1;
-    if ((sends & (sends - 1)) && endpoint->lanes.channel)
-        return endpoint;
+    add(ep, FT_PEER_NONE, false);
+}
+
+void ft_ucx_note_connected(ucp_ep_h ep)
+{
+    ft_lock(&listing);
+    struct ft_ucx_endpoint *endpoint = find(ep);
+    if (endpoint)
+        endpoint->has_lanes = true;
+    ft_unlock(&listing);
+}
+
+static bool has_failed(ucs_status_ptr_t result)
+{
+    __typeof__(ucp_request_check_status) *status_of = FT_UCP_FUNCTION(ucp_request_check_status);
+    if (!UCS_PTR_IS_PTR(result) || result == UCS_STATUS_PTR(UCS_INPROGRESS))
+        return UCS_PTR_IS_ERR(result);
+    return !status_of || status_of(result) < UCS_OK;
+}
+
+struct ft_ucx_route ft_ucx_settle(ucp_ep_h ep, enum ft_ucx_protocol protocol, ucs_status_ptr_t result)
+{
+    struct ft_ucx_endpoint *endpoint = find(ep);
+    if (!endpoint || (result && !endpoint->has_lanes) || has_failed(result)) {
+        const uint8_t channel = ft_channel(FT_LAYER_UCX, "unknown", "", NULL);
+        return (struct ft_ucx_route){0, endpoint ? endpoint->peer : FT_PEER_NONE, channel, channel};
+    }
     struct ft_ucx_lanes lanes;
     ft_ucx_read_lanes(ep, endpoint->peer, &lanes);
     endpoint->lanes = lanes;
-    atomic_thread_fence(memory_order_release);
-    endpoint->settled = !lanes.provisional || sends >= LAST_READING;
-    return endpoint;
+    endpoint->settled = true;
+    return ft_ucx_route_of(endpoint, protocol);
 }
 
 static void report_error(void *data, ucp_ep_h ep, ucs_status_t status)
@@ -105,7 +129,7 @@ FT_EXPORT ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t 
     const ucs_status_t status = FT_NEXT(ucp_ep_create)(worker, watch_errors(params, &copy), ep_p);
     if (status == UCS_OK) {
         forget(*ep_p);
-        find_or_add(*ep_p, ft_ucx_connected_host());
+        add(*ep_p, ft_ucx_connected_host(), !(params->field_mask & THROUGH_CONNECTION_MANAGER));
     }
     return ft_ucx_leave(&call, status);
 }
@@ -155,6 +179,6 @@ FT_EXPORT void ucp_ep_destroy(ucp_ep_h ep)
 static void forget_parents_endpoints(void)
 {
     ft_ucx_endpoints = (struct ft_map){0};
-    ft_unlock(&adding);
+    ft_unlock(&listing);
 }
 FT_HOOK(FT_AT_FORK, forget_parents_endpoints);

@@ -39,10 +39,8 @@ static bool has_word(const char *line, const char *word)
 static void read_lane(struct reading *reading, const char *line)
 {
     char name[NAME_SIZE];
-    if (sscanf(line, "lane[%*[0-9]]: %*[0-9]:%63s", name) != 1) {
-        reading->lanes->provisional = true;
+    if (sscanf(line, "lane[%*[0-9]]: %*[0-9]:%63s", name) != 1)
         return;
-    }
     char *path_number = strrchr(name, '.');
     if (path_number)
         *path_number = '\0';

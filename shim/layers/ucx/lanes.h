@@ -10,7 +10,6 @@ enum ft_ucx_protocol { FT_UCX_TAG, FT_UCX_TAG_FAST, FT_UCX_AM, FT_UCX_EAGER, FT_
 struct ft_ucx_lanes {
     uint64_t bulk_from[FT_UCX_PROTOCOLS];
     uint8_t channel, bulk_channel;
-    bool provisional; /* made through a connection manager, so the lanes change once it has connected */
 };
 
 /* `peer` is an enum ft_special_peer. */

@@ -123,8 +123,8 @@ FT_INLINE bool is_delegated(void)
         return result;                                                                                            \
     }
 
-/* An older call with no callback: it has completed if it returns UCS_OK, and is otherwise not seen to. */
-#define STATUS(name, role, parameters, arguments, message, datatype)                                              \
+/* An older call with no callback, which is seen to complete only if it does so at once. `ok` is what UCS_OK means. */
+#define STATUS_MEANING(ok, name, role, parameters, arguments, message, datatype)                                  \
     POSTER(name, role, NO_LENGTH);                                                                                \
     FT_INTERPOSE(ft_ucp, name);                                                                                   \
     FT_EXPORT ucs_status_t name parameters                                                                        \
@@ -135,9 +135,11 @@ FT_INLINE bool is_delegated(void)
         ft_ucx_delegating = true;                                                                                 \
         const ucs_status_t status = FT_NEXT(name) arguments;                                                      \
         ft_ucx_delegating = false;                                                                                \
-        ft_ucx_post_end(&post, UCS_STATUS_PTR(status), NULL);                                                     \
+        ft_ucx_post_end(&post, UCS_STATUS_PTR(status == UCS_OK ? (ok) : status), NULL);                           \
         return status;                                                                                            \
     }
+
+#define STATUS(...) STATUS_MEANING(UCS_OK, __VA_ARGS__)
 
 /* A call that looks for work without blocking, and returns zero if there is none. */
 #define POLL(type, name, parameters, arguments)                              \
@@ -233,8 +235,9 @@ STATUS(ucp_get_nbi, ONE_SIDED, (ucp_ep_h ep, void *buffer, size_t count, REMOTE)
        (ep, buffer, count, remote_addr, rkey), SENT(FT_UCX_EAGER), BYTES)
 STATUS(ucp_get, ONE_SIDED, (ucp_ep_h ep, void *buffer, size_t count, REMOTE),
        (ep, buffer, count, remote_addr, rkey), ANSWERED(FT_UCX_EAGER), BYTES)
-STATUS(ucp_atomic_post, ONE_SIDED, (ucp_ep_h ep, ucp_atomic_post_op_t opcode, uint64_t value, size_t count, REMOTE),
-       (ep, opcode, value, count, remote_addr, rkey), (ep, FT_UCX_EAGER, NULL, count), BYTES)
+STATUS_MEANING(UCS_INPROGRESS, ucp_atomic_post, ONE_SIDED,
+               (ucp_ep_h ep, ucp_atomic_post_op_t opcode, uint64_t value, size_t count, REMOTE),
+               (ep, opcode, value, count, remote_addr, rkey), (ep, FT_UCX_EAGER, NULL, count), BYTES)
 STATUS(ucp_ep_flush, WAIT, (ucp_ep_h ep), (ep), NOTHING, BYTES)
 STATUS(ucp_worker_flush, WAIT, (ucp_worker_h worker), (worker), NOTHING, BYTES)
 

@@ -26,10 +26,11 @@ struct ft_ucx_message {
 struct ft_ucx_post {
     struct ft_span span;
     struct ft_ucx_poster *poster;
-    const struct ft_ucx_endpoint *endpoint;
+    ucp_ep_h ep;
+    struct ft_ucx_route route;
     enum ft_ucx_protocol protocol;
     uint64_t bytes;
-    bool generic, relayed;
+    bool generic, relayed, settled;
 };
 
 FT_COLD void ft_ucx_post_failed(struct ft_op *op, struct ft_span span, struct ft_transfer transfer,
@@ -41,7 +42,9 @@ FT_INLINE bool ft_ucx_post_begin(struct ft_ucx_post *post, struct ft_ucx_poster 
     if (FT_UNLIKELY(!ft_thread_for(&poster->op)))
         return false;
     post->poster = poster;
-    post->endpoint = message.ep ? ft_ucx_endpoint(message.ep) : NULL;
+    post->ep = message.ep;
+    post->route = (struct ft_ucx_route){.peer = FT_PEER_NONE};
+    post->settled = !message.ep || ft_ucx_find_route(message.ep, message.protocol, &post->route);
     post->protocol = message.protocol;
     post->bytes = message.header_bytes + ft_ucx_bytes(message.buffer, message.count, datatype);
     post->relayed = false;
@@ -79,24 +82,27 @@ FT_INLINE void ft_ucx_post_end(const struct ft_ucx_post *post, ucs_status_ptr_t 
     struct ft_transfer transfer = {.bytes = post->bytes, .peer = FT_PEER_NONE};
     if (FT_UNLIKELY(post->generic))
         transfer.bytes += ft_ucx_packed_size;
-    if (post->endpoint) {
-        const struct ft_ucx_lanes *lanes = &post->endpoint->lanes;
-        transfer.channel = transfer.bytes < lanes->bulk_from[post->protocol] ? lanes->channel : lanes->bulk_channel;
-        transfer.peer = post->endpoint->peer;
+    struct ft_ucx_route route = post->route;
+    uint64_t end_ns = 0;
+    if (FT_UNLIKELY(!post->settled)) {
+        end_ns = ft_now();
+        route = ft_ucx_settle(post->ep, post->protocol, result);
     }
+    transfer.channel = transfer.bytes < route.bulk_from ? route.channel : route.bulk_channel;
+    transfer.peer = route.peer;
     if (FT_UNLIKELY(UCS_PTR_IS_ERR(result))) {
         ft_ucx_post_failed(&post->poster->op, *span, transfer, UCS_PTR_STATUS(result));
         return;
     }
-    if (post->endpoint)
+    if (post->ep)
         ft_span_sent(span, transfer.channel, transfer.peer, transfer.bytes);
-    const uint64_t end_ns = ft_span_end(span, &transfer);
+    end_ns = ft_span_end_as(span, FT_KIND_CALL, &transfer, end_ns);
 
     if (!result) {
         transfer.bytes = received ? *received : transfer.bytes;
         ft_ucx_complete_at_once(span, &transfer, end_ns);
     } else if (post->relayed) {
-        ft_ucx_follow(result, post->poster, span, &transfer);
+        ft_ucx_follow(result, post->poster, span, &transfer, post->settled ? NULL : post->ep);
     }
 }
 

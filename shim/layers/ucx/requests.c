@@ -1,13 +1,19 @@
 #include "layers/ucx/requests.h"
 
 #include "core/recorder.h"
+#include "layers/ucx/endpoints.h"
 #include "record/pending.h"
 
 /* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
 enum { TABLES = 64, PAGE_BITS = 12, CACHE_LINE = 64 };
 
-/* In `flags`: the callback ran before the post returned. `start_ns` is when, and `peer` holds the status. */
-enum { COMPLETED_EARLY = 1 };
+/* In a request's `flags`. */
+enum {
+    COMPLETED_EARLY = 1, /* the callback ran before the post returned: `start_ns` is when, and `peer` is the status */
+    ON_UNSETTLED = 2,    /* `unsettled_endpoints` has its endpoint */
+};
+
+static struct ft_map unsettled_endpoints;
 
 static struct {
     _Alignas(CACHE_LINE) struct ft_pending requests;
@@ -24,6 +30,11 @@ FT_INLINE struct ft_pending *table_of(const void *request)
 FT_INLINE void complete(struct ft_thread *thread, const struct ft_request *request, ucs_status_t status,
                         uint64_t length, uint64_t now_ns)
 {
+    if (FT_UNLIKELY(request->flags & ON_UNSETTLED)) {
+        ucp_ep_h ep = ft_map_remove(&unsettled_endpoints, request->key);
+        if (ep && status == UCS_OK)
+            ft_ucx_note_connected(ep);
+    }
     if (FT_UNLIKELY(status == UCS_ERR_CANCELED))
         return;
     struct ft_ucx_poster *poster = (struct ft_ucx_poster *)(uintptr_t)request->user;
@@ -39,8 +50,9 @@ FT_INLINE void complete(struct ft_thread *thread, const struct ft_request *reque
 }
 
 void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
-                   const struct ft_transfer *transfer)
+                   const struct ft_transfer *transfer, ucp_ep_h unsettled)
 {
+    const bool listed = FT_UNLIKELY(unsettled) && ft_map_put(&unsettled_endpoints, (uintptr_t)request, unsettled);
     struct ft_pending *table = table_of(request);
     ft_lock(&table->lock);
     /* An entry that is older than this post is what an earlier use of the request's memory left behind. */
@@ -50,6 +62,7 @@ void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_
     struct ft_request *added = ft_pending_add(table, (uintptr_t)request, span, transfer);
     if (added) {
         added->user = (uintptr_t)poster;
+        added->flags = listed ? ON_UNSETTLED : 0;
         if (!added->start_ns)
             added->start_ns = ft_now();
     }
@@ -167,6 +180,7 @@ static void forget_parents_requests(void)
 {
     for (size_t i = 0; i < TABLES; i++)
         tables[i].requests = (struct ft_pending){0};
+    unsettled_endpoints = (struct ft_map){0};
     ft_unlock(&binding);
 }
 FT_HOOK(FT_AT_FORK, forget_parents_requests);

@@ -32,8 +32,11 @@ FT_INLINE ft_function *ft_ucx_relay(struct ft_ucx_poster *poster, ft_function *c
     return FT_LIKELY(latest && latest->callback == callback) ? latest->relay : ft_ucx_find_relay(poster, callback);
 }
 
-/* Follows `request`, which a post with a relay has just returned. Its callback may already have run. */
+/*
+ * Follows `request`, which a post with a relay has just returned. Its callback may already have run. `unsettled` is
+ * its endpoint if that is waiting to hear of a completion, else NULL.
+ */
 void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
-                   const struct ft_transfer *transfer);
+                   const struct ft_transfer *transfer, ucp_ep_h unsettled);
 
 #endif

@@ -19,7 +19,7 @@ def play(request):
     def play(scenario, traced=True, **env):
         if request.param:
             env["LD_LIBRARY_PATH"] = request.param.prefix / "lib"
-        return run([program("ucx/operations.c", "-lucp"), scenario], env={"UCX_TLS": "sm", **env}, traced=traced)
+        return run([program("ucx/operations.c", "-lucp"), scenario], env={"UCX_TLS": "sm", **env}, traced=traced, timeout=40)
 
     return play
 
@@ -75,6 +75,17 @@ def test_a_lost_peer_reaches_both_the_trace_and_the_programs_handler(play):
     result = play("lost_peer", UCX_TLS="tcp", UCX_NET_DEVICES="eth0")
     assert f"{ROUNDS} callbacks" in result.stdout
     assert sum(error["count"] for error in result.trace.why()["errors"] if error["call"] == "ucp_err_handler") == ROUNDS
+
+
+def test_a_client_is_counted_on_the_lanes_that_it_ends_up_with(play):
+    (path,) = play("client", UCX_TLS="tcp").trace.why()["paths"]
+    assert (path["fabric"], path["bytes"]) == ("tcp", ROUNDS**2 * SMALL)
+
+
+def test_a_refused_client_has_errors_and_no_path(play):
+    why = play("refused", UCX_TLS="tcp").trace.why()
+    assert {"ucp_err_handler", "ucp_tag_send_nbx"} <= {error["call"] for error in why["errors"]}
+    assert not why["paths"]
 
 
 def test_large_messages_are_counted_on_the_lane_that_takes_them(play):

@@ -1,13 +1,24 @@
 /* operations SCENARIO: runs each of the scenario's UCP calls ROUNDS times, and checks what they deliver. */
 #include "pair.h"
 
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ROUNDS = 20, SMALL = 64, LARGE = 1 << 20, TAG = 7, AM_ID = 3, THREADS = 4, DELAY_US = 30000 };
+enum {
+    ROUNDS = 20,
+    SMALL = 64,
+    LARGE = 1 << 20,
+    TAG = 7,
+    AM_ID = 3,
+    THREADS = 4,
+    DELAY_US = 30000,
+    STEP_US = 100,
+    PORT = 7071
+};
 
 static const ucp_request_param_t plain = {0};
 static const ucp_tag_t exact = UINT64_MAX;
@@ -246,6 +257,70 @@ static void lost_peer(void)
     finish(&doomed, ucp_ep_close_nb(doomed.ep, UCP_EP_CLOSE_MODE_FORCE));
 }
 
+static struct sockaddr_in own_address(uint16_t port)
+{
+    return (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+}
+
+static ucp_ep_h connect_to_port(ucp_err_handling_mode_t mode)
+{
+    const struct sockaddr_in address = own_address(PORT);
+    const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_SOCK_ADDR | UCP_EP_PARAM_FIELD_FLAGS |
+                                                  UCP_EP_PARAM_FIELD_ERR_HANDLER | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
+                                    .err_mode = mode,
+                                    .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
+                                    .sockaddr = {(const struct sockaddr *)&address, sizeof address},
+                                    .err_handler = {on_error, &callbacks}};
+    ucp_ep_h ep;
+    OK(ucp_ep_create(pair.sender, &params, &ep));
+    return ep;
+}
+
+static void on_connection(ucp_conn_request_h request, void *data)
+{
+    (void)data;
+    ucp_ep_h ep;
+    OK(ucp_ep_create(pair.receiver,
+                     &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST, .conn_request = request}, &ep));
+}
+
+/* Sends are posted at every step of connecting, when asking UCX about the endpoint would crash it. */
+static void client(void)
+{
+    static ucp_listener_h listener;
+    const struct sockaddr_in address = own_address(PORT);
+    const ucp_listener_params_t params = {.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR |
+                                                        UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
+                                          .sockaddr = {(const struct sockaddr *)&address, sizeof address},
+                                          .conn_handler = {on_connection, NULL}};
+    if (!listener) {
+        OK(ucp_listener_create(pair.receiver, &params, &listener));
+        pair.ep = connect_to_port(UCP_ERR_HANDLING_MODE_NONE);
+    }
+    void *sends[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++) {
+        sends[i] = ucp_tag_send_nbx(pair.ep, out, SMALL, TAG, &plain);
+        progress(&pair);
+        usleep(STEP_US);
+    }
+    for (int i = 0; i < ROUNDS; i++) {
+        OK(finish(&pair, sends[i]));
+        OK(finish(&pair, ucp_tag_recv_nbx(pair.receiver, in, SMALL, TAG, exact, &plain)));
+    }
+}
+
+/* The first send is on an endpoint that has already failed. Once only: newer releases hang on a second try. */
+static void refused(void)
+{
+    if (callbacks)
+        return;
+    ucp_ep_h ep = connect_to_port(UCP_ERR_HANDLING_MODE_PEER);
+    while (!callbacks)
+        progress(&pair);
+    CHECK(finish(&pair, ucp_tag_send_nbx(ep, out, SMALL, TAG, &plain)) != UCS_OK);
+    finish(&pair, ucp_ep_close_nb(ep, UCP_EP_CLOSE_MODE_FORCE));
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -255,7 +330,8 @@ static const struct {
     void (*run)(void);
 } scenarios[] = {SCENARIO(tags),          SCENARIO(unexpected), SCENARIO(late),      SCENARIO(older_calls),
                  SCENARIO(datatypes),     SCENARIO(streams),    SCENARIO(truncated), SCENARIO(active_messages),
-                 SCENARIO(remote_memory), SCENARIO(abandoned),  SCENARIO(threads),   SCENARIO(lost_peer)};
+                 SCENARIO(remote_memory), SCENARIO(abandoned),  SCENARIO(threads),   SCENARIO(lost_peer),
+                 SCENARIO(client),        SCENARIO(refused)};
 
 int main(int count, char **arguments)
 {

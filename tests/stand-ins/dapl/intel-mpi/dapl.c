@@ -11,10 +11,11 @@
 
 enum { MAX_ENTRIES = 256, QUEUE_LENGTH = 16, QUALIFIER = 7069, INCOMING = 0, OUTGOING = 1 };
 
-#define FUNCTIONS(X)                                                                                          \
-    X(ia_openv)                                                                                               \
-    X(ia_query) X(registry_list_providers) X(pz_create) X(evd_create) X(evd_wait) X(evd_dequeue) X(ep_create) \
-        X(lmr_create) X(psp_create) X(cr_accept) X(ep_connect) X(ep_post_send) X(ep_post_recv)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(ia_openv) X(ia_query) X(registry_list_providers) X(pz_create) X(evd_create) X(evd_wait) X(evd_dequeue) \
+    X(ep_create) X(lmr_create) X(psp_create) X(cr_accept) X(ep_connect) X(ep_post_send) X(ep_post_recv)
+/* clang-format on */
 #define MEMBER(name) __typeof__(dat_##name) *name;
 static struct {
     FUNCTIONS(MEMBER)
