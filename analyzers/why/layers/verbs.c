@@ -4,6 +4,8 @@
 #include "why/layer.h"
 #include "why/layers/nccl.h"
 
+#define CHOSEN_REASON "the program's connections use it"
+
 static bool carried_traffic(const struct process *process, const char *device)
 {
     FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
@@ -41,7 +43,7 @@ static void judge(const struct why *why, const struct process *process, const st
     const struct call *failure = blocking_failure(process, device->name);
     if (carried_traffic(process, device->name)) {
         candidate->verdict = VERDICT_CHOSEN;
-        candidate->reason = "it carried traffic";
+        candidate->reason = CHOSEN_REASON;
     } else if ((candidate->reason = obstacle_text(process, device))) {
         candidate->verdict = VERDICT_REJECTED;
     } else if (why->run->layers[FT_LAYER_VERBS] == LAYER_BYPASSED && was_opened(process, device->name)) {
@@ -52,7 +54,7 @@ static void judge(const struct why *why, const struct process *process, const st
         candidate->reason = failure_text(failure);
     } else if (was_connected(process, device->name)) {
         candidate->verdict = is_used_directly(process) ? VERDICT_CHOSEN : VERDICT_UNKNOWN;
-        candidate->reason = "it was connected, but this process posted nothing to it";
+        candidate->reason = is_used_directly(process) ? CHOSEN_REASON : "it was connected, but nothing was sent on it";
     } else if (carried_traffic(process, NULL)) {
         candidate->verdict = VERDICT_OUTRANKED;
         candidate->reason = intern_printf("%s is usable, but another device was picked", device->name);
@@ -120,7 +122,8 @@ static bool is_probing(const struct why *why, const struct process *process, con
         return false;
     /* A program that makes the query itself, and then gives up, was not just looking. */
     if (role == FT_ROLE_DISCOVER && example && !example->inside)
-        return process_succeeded(process) || process->state == PROCESS_RUNNING || carried_traffic(process, NULL);
+        return process_succeeded(process) || process->state == PROCESS_RUNNING ||
+               successes_of(process, failure->op->name) || was_connected(process, NULL);
     return is_feature_test(process, failure->op, failure->code) || failure_severity(why, process) == SEVERITY_NOTE;
 }
 

@@ -22,11 +22,12 @@ FT_SHARED const struct ft_library ft_libibverbs;
                                                     ft_verbs_known_context(context)->extended.slot, __VA_ARGS__)
 
 /* What goes into a context's tables. */
+/* clang-format off */
 #define FT_VERBS_DATA_SLOTS(X) X(post_send) X(post_recv) X(post_srq_recv) X(poll_cq) X(req_notify_cq)
-#define FT_VERBS_EXTENDED_SLOTS(X)                                                                          \
-    X(query_port)                                                                                           \
-    X(query_device_ex) X(create_cq_ex) X(create_qp_ex) X(create_srq_ex) X(open_qp) X(open_xrcd) X(alloc_dm) \
-        X(reg_dm_mr) X(alloc_td) X(alloc_parent_domain)
+#define FT_VERBS_EXTENDED_SLOTS(X) \
+    X(query_port) X(query_device_ex) X(create_cq_ex) X(create_qp_ex) X(create_srq_ex) X(open_qp) X(open_xrcd) \
+    X(alloc_dm) X(reg_dm_mr) X(alloc_td) X(alloc_parent_domain)
+/* clang-format on */
 
 #define FT_DATA_SLOT_PROTOTYPE(slot) __typeof__(*((struct ibv_context_ops *)0)->slot) ft_verbs_##slot;
 #define FT_EXTENDED_SLOT_PROTOTYPE(slot) __typeof__(*((struct verbs_context *)0)->slot) ft_verbs_##slot;

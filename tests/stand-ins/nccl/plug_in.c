@@ -1,0 +1,2 @@
+/* A network plug-in that loads, and has no device to offer. */
+const int stand_in_devices = 0;
