@@ -70,8 +70,8 @@ def test_ranks_come_from_the_launchers_variables():
 def test_its_paths_are_apart_from_mpis():
     both = OPENMPI.program("nccl/with_mpi.c")
     paths = run([*OPENMPI.launcher(2), "--mca", "btl", "self,tcp", both, command()[1]]).trace.why()["paths"]
-    on_tcp = sorted(path["stack"][0].split()[0] for path in paths if path["fabric"] == "tcp")
-    assert on_tcp == ["NCCL", "Open"]
+    owners = [path["stack"][0] for path in paths if path["fabric"] == "tcp"]
+    assert sorted("MPI" if "MPI" in owner else owner for owner in owners) == ["MPI", "NCCL"]
 
 
 @pytest.mark.long

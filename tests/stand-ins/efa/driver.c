@@ -45,11 +45,12 @@ static void get_context(struct ib_uverbs_get_context_resp *reply)
 {
     reply->async_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     reply->num_comp_vectors = 1;
-    *(struct efa_ibv_alloc_ucontext_resp *)reply->driver_data = (struct efa_ibv_alloc_ucontext_resp){
-        .cmds_supp_udata_mask = EFA_USER_CMDS_SUPP_UDATA_QUERY_DEVICE | EFA_USER_CMDS_SUPP_UDATA_CREATE_AH,
-        .sub_cqs_per_cq = 1,
-        .inline_buf_size = INLINE_BYTES,
-        .max_llq_size = MAX_SENDS * sizeof(struct send_entry)};
+    struct efa_ibv_alloc_ucontext_resp *efa = (void *)reply->driver_data;
+    *efa = (struct efa_ibv_alloc_ucontext_resp){.cmds_supp_udata_mask = EFA_USER_CMDS_SUPP_UDATA_QUERY_DEVICE |
+                                                                        EFA_USER_CMDS_SUPP_UDATA_CREATE_AH,
+                                                .sub_cqs_per_cq = 1,
+                                                .inline_buf_size = INLINE_BYTES,
+                                                .max_llq_size = MAX_SENDS * sizeof(struct send_entry)};
 }
 
 static void query_device(struct ib_uverbs_query_device_resp *reply)
@@ -163,8 +164,11 @@ static int serve(const struct ib_uverbs_cmd_hdr *header)
         query_device(reply);
         return 0;
     case IB_USER_VERBS_CMD_QUERY_PORT:
-        *(struct ib_uverbs_query_port_resp *)reply = (struct ib_uverbs_query_port_resp){
-            .max_msg_sz = MAX_MESSAGE, .gid_tbl_len = 1, .state = PORT_ACTIVE, .max_mtu = MTU_4096, .active_mtu = MTU_4096};
+        *(struct ib_uverbs_query_port_resp *)reply = (struct ib_uverbs_query_port_resp){.max_msg_sz = MAX_MESSAGE,
+                                                                                        .gid_tbl_len = 1,
+                                                                                        .state = PORT_ACTIVE,
+                                                                                        .max_mtu = MTU_4096,
+                                                                                        .active_mtu = MTU_4096};
         return 0;
     case IB_USER_VERBS_CMD_CREATE_CQ: {
         const struct ib_uverbs_create_cq *create = command;
