@@ -17,7 +17,7 @@ def scenarios() -> str:
 
 def scenario(name: str, *numbers: int, provider: str | None = None, env: Mapping | None = None, **options) -> Result:
     """Run a scenario of tests/programs/libfabric/scenarios.c, with FI_PROVIDER set to `provider`."""
-    return run([scenarios(), name, *numbers], timeout=15, env={"FI_PROVIDER": provider, **(env or {})}, **options)
+    return run([scenarios(), name, *numbers], env={"FI_PROVIDER": provider, **(env or {})}, **options)
 
 
 def printed(result: Result) -> dict[str, str]:
@@ -38,6 +38,11 @@ def ring(*options: str, mpi: Mpi = OPENMPI, ranks: int = 2, hosts: int = 0, coun
 
 def candidates(why: dict) -> dict[str, dict]:
     return {entry["name"]: entry for entry in why["candidates"] if entry["layer"] == "libfabric"}
+
+
+def failures(why: dict) -> list[dict]:
+    """The errors of libfabric and of sockets that are not mere probing."""
+    return [error for error in why["errors"] if error["layer"] in ("libfabric", "sockets") and not error["probing"]]
 
 
 def causes(why: dict) -> list[str]:

@@ -4,12 +4,12 @@
 #include <string.h>
 
 /* X(name, fabric) */
-#define PROVIDERS(X)                                                                                                   \
-    X("verbs", VERBS)                                                                                                  \
-    X("efa", EFA)                                                                                                      \
-    X("tcp", TCP) X("shm", SHM) X("sockets", TCP) X("udp", UDP) X("cxi", CXI) X("psm2", OMNI_PATH) X("opx", OMNI_PATH) \
-        X("psm3", VERBS) X("mlx", OTHER) X("ucx", OTHER) X("net", TCP) X("sm2", SHM) X("psm", OTHER) X("usnic", OTHER) \
-            X("gni", OTHER) X("bgq", OTHER) X("lnx", OTHER) X("lpp", OTHER)
+/* clang-format off */
+#define PROVIDERS(X) \
+    X("verbs", VERBS) X("efa", EFA) X("tcp", TCP) X("shm", SHM) X("sockets", TCP) X("udp", UDP) X("cxi", CXI) \
+    X("psm2", OMNI_PATH) X("opx", OMNI_PATH) X("psm3", VERBS) X("mlx", OTHER) X("ucx", OTHER) X("net", TCP) \
+    X("sm2", SHM) X("psm", OTHER) X("usnic", OTHER) X("gni", OTHER) X("bgq", OTHER) X("lnx", OTHER) X("lpp", OTHER)
+/* clang-format on */
 
 #define PROVIDER_NAME(name, fabric) name,
 const char *const known_providers[] = {PROVIDERS(PROVIDER_NAME) "ofi_rxm", "ofi_rxd", "ofi_mrail", NULL};

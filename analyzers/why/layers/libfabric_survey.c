@@ -1,5 +1,7 @@
 #include "why/layers/libfabric.h"
 
+#include "why/layers/verbs.h"
+
 #include <string.h>
 
 const struct provider *survey_provider(const struct survey *survey, const char *core)
@@ -231,6 +233,13 @@ static const char *failure_text(const struct call *call)
     return intern_printf("%s failed with %s", call->op->name, call->error);
 }
 
+static const char *failure_beneath(const struct process *process)
+{
+    const char *reason = rdma_lost_reason(process);
+    const struct call *call = reason ? NULL : failure_below(process, NULL);
+    return call ? failure_text(call) : reason;
+}
+
 static const char *open_failure(const struct process *process, const struct call *call)
 {
     const struct call *below = failure_below(process, call);
@@ -254,8 +263,10 @@ const char *survey_reason(const struct survey *survey, const char *core)
     if (!said)
         said = last_line(process, core, FT_LOG_INFO, NULL, "");
     const enum fabric fabric = provider_fabric(core);
-    const struct call *below = fabric == FABRIC_VERBS || fabric == FABRIC_EFA ? failure_below(process, NULL) : NULL;
-    if (below && !missing_hardware(process, core))
-        return said ? intern_printf("%s (%s)", failure_text(below), said) : failure_text(below);
+    const bool needs_verbs = (fabric == FABRIC_VERBS || fabric == FABRIC_EFA) && !missing_hardware(process, core);
+    const bool spoke_for_itself = provider && provider->refusal && *provider->refusal && fabric == FABRIC_EFA;
+    const char *beneath = needs_verbs && !spoke_for_itself ? failure_beneath(process) : NULL;
+    if (beneath)
+        return said ? intern_printf("%s (the provider says: %s)", beneath, said) : beneath;
     return said ? said : "it offered nothing, and logged no reason";
 }

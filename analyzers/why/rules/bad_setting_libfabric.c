@@ -60,8 +60,9 @@ static bool check_spelling(struct why *why, const struct survey *survey, const s
     g_auto(GStrv) names = provider_names(request->value);
     for (char **word = names; *word; word++) {
         const char *name = *word + (**word == '^');
-        if (!*name || g_strv_contains(known_providers, name) || is_utility_provider(name) ||
-            survey_provider(survey, name) || survey_offer(survey, name))
+        if (!*name || g_strv_contains(known_providers, name) ||
+            g_strv_contains(known_providers, intern_printf("ofi_%s", name)) || g_str_has_prefix(name, "ofi_hook_") ||
+            g_str_has_prefix(name, "off_") || survey_provider(survey, name) || survey_offer(survey, name))
             continue;
         /* A provider that we have never heard of may be real, if the log could not say which there are. */
         const char *meant = did_you_mean(name, known_providers);

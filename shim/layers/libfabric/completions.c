@@ -21,13 +21,13 @@ struct match {
     struct ft_request *before;
 };
 
-FT_INLINE struct ft_request *request_of(struct match match)
+static struct ft_request *request_of(struct match match)
 {
     return &match.requests->pending.requests[match.before->next];
 }
 
-/* For an entry that does not say which way its operation went, and for receives of a shared context. */
-static struct match search(struct ofi_completion_queue *queue, const struct completion *completion)
+/* An entry may not say which way its operation went, and a receive may be a shared context's. */
+static struct match find(struct ofi_completion_queue *queue, const struct completion *completion)
 {
     struct ofi_requests *own = &queue->requests;
     const bool maybe_sent = !(completion->flags & (RECEIVED | REMOTE));
@@ -58,20 +58,8 @@ static struct match search(struct ofi_completion_queue *queue, const struct comp
     return sent;
 }
 
-FT_INLINE struct match find(struct ofi_completion_queue *queue, const struct completion *completion)
-{
-    const uint64_t direction = completion->flags & (FI_RECV | FI_SEND | REMOTE);
-    if (FT_LIKELY(direction == FI_RECV || direction == FI_SEND)) {
-        const uint64_t key = ofi_key(completion->context, direction == FI_RECV);
-        struct ft_request *before = ft_pending_before(&queue->requests.pending, key);
-        if (FT_LIKELY(before))
-            return (struct match){&queue->requests, before};
-    }
-    return search(queue, completion);
-}
-
 /* Takes the request out, unless it is a buffer that has room for more messages. */
-FT_INLINE void retire(struct ofi_completion_queue *queue, struct match match, const struct completion *completion)
+static void retire(struct ofi_completion_queue *queue, struct match match, const struct completion *completion)
 {
     const struct ft_request *request = request_of(match);
     const unsigned flags = request->flags;
@@ -87,8 +75,8 @@ FT_INLINE void retire(struct ofi_completion_queue *queue, struct match match, co
         ofi_unlock(match.requests);
 }
 
-FT_INLINE void record(struct ft_thread *thread, const struct ft_request *request, const struct completion *completion,
-                      bool failed, uint64_t now_ns)
+static void record(struct ft_thread *thread, const struct ft_request *request, const struct completion *completion,
+                   bool failed, uint64_t now_ns)
 {
     /* A receive's own size is only that of its buffer. */
     const uint64_t bytes = failed ? 0 : request->flags & OFI_RECEIVE ? completion->size : request->bytes;
@@ -99,38 +87,78 @@ FT_INLINE void record(struct ft_thread *thread, const struct ft_request *request
 }
 
 /* An entry that only hands a multi-receive buffer back. */
-FT_INLINE bool is_release(const struct completion *completion)
+static bool is_release(const struct completion *completion)
 {
     return (completion->flags & FI_MULTI_RECV) && !(completion->flags & FI_RECV) && !completion->size;
 }
 
-FT_INLINE void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread, const char *entries,
-                            size_t count, uint64_t now_ns)
+OFI_OUT_OF_LINE static void complete_any(struct ofi_completion_queue *queue, struct ft_thread *thread,
+                                         const struct fi_cq_msg_entry *entry, uint64_t now_ns)
 {
     const bool detailed = queue->entry_size > sizeof(struct fi_cq_entry);
+    const struct completion completion = {entry->op_context, detailed ? entry->flags : 0, detailed ? entry->len : 0,
+                                          detailed};
+    const struct match match = find(queue, &completion);
+    if (!match.before)
+        return;
+    if (!is_release(&completion))
+        record(thread, request_of(match), &completion, false, now_ns);
+    retire(queue, match, &completion);
+}
+
+/* A plain send or receive that is the only one with its context. False, with nothing changed, for any other. */
+FT_INLINE bool complete_usual(struct ofi_completion_queue *queue, struct ft_thread *thread,
+                              const struct fi_cq_msg_entry *entry, uint64_t now_ns)
+{
+    if (FT_UNLIKELY(queue->entry_size == sizeof(struct fi_cq_entry)))
+        return false;
+    const uint64_t direction = entry->flags & (FI_RECV | FI_SEND | FI_MULTI_RECV | REMOTE);
+    if (FT_UNLIKELY(direction != FI_RECV && direction != FI_SEND))
+        return false;
+    struct ft_pending *pending = &queue->requests.pending;
+    struct ft_request *before = ft_pending_before(pending, ofi_key(entry->op_context, direction == FI_RECV));
+    if (FT_UNLIKELY(!before ||
+                    (pending->requests[before->next].flags & (OFI_AMBIGUOUS | OFI_MULTI_RECEIVE | OFI_PEEK))))
+        return false;
+    const struct ft_request *request = ft_pending_unlink(pending, before);
+    ft_complete(thread, request, direction == FI_RECV ? entry->len : request->bytes, false, now_ns);
+    return true;
+}
+
+OFI_OUT_OF_LINE static void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread,
+                                         const char *entries, size_t count, uint64_t now_ns)
+{
     ofi_lock(&queue->requests);
     for (size_t i = 0; i < count; i++) {
         const struct fi_cq_msg_entry *entry = (const void *)(entries + i * queue->entry_size);
-        const struct completion completion = {entry->op_context, detailed ? entry->flags : 0, detailed ? entry->len : 0,
-                                              detailed};
-        const struct match match = find(queue, &completion);
-        if (FT_UNLIKELY(!match.before))
-            continue;
-        if (FT_LIKELY(!is_release(&completion)))
-            record(thread, request_of(match), &completion, false, now_ns);
-        retire(queue, match, &completion);
+        if (FT_UNLIKELY(!complete_usual(queue, thread, entry, now_ns)))
+            complete_any(queue, thread, entry, now_ns);
     }
     ofi_unlock(&queue->requests);
 }
 
-void ofi_end_odd_poll(struct ft_span span, struct ft_op *op, uintptr_t site, int result)
+FT_INLINE ssize_t end_read(const struct ft_span *span, struct ft_op *op, uintptr_t site,
+                           struct ofi_completion_queue *queue, const void *entries, ssize_t result)
+{
+    if (result <= 0) {
+        ofi_end_fruitless_poll(span, op, site, result);
+        return result;
+    }
+    const uint64_t now_ns = ft_now();
+    ft_span_end_as(span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
+    if (result > 1 || !queue->requests.serialized || !complete_usual(queue, span->thread, entries, now_ns))
+        complete_all(queue, span->thread, entries, (size_t)result, now_ns);
+    return result;
+}
+
+void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uintptr_t site, int result)
 {
     if (!result || result == -FI_ETIMEDOUT || result == -FI_EINTR || result == -FI_ECANCELED) {
-        ft_span_end_empty(&span);
+        ft_span_end_empty(span);
         return;
     }
     const bool failed = result != -FI_EAVAIL; /* that error is in the queue, and recorded when it is read */
-    ft_span_end(&span, &(struct ft_transfer){.peer = FT_PEER_NONE, .failed = failed});
+    ft_span_end(span, &(struct ft_transfer){.peer = FT_PEER_NONE, .failed = failed});
     if (failed)
         ofi_report(op, site, result, NULL, NULL);
 }
@@ -150,23 +178,31 @@ void ofi_end_odd_poll(struct ft_span span, struct ft_op *op, uintptr_t site, int
       (fid, entries, count, sources, condition, timeout))
 /* clang-format on */
 
-#define DEFINE_READER(member, name, role, timing, parameters, arguments)     \
-    static ssize_t wrap_##member parameters                                  \
-    {                                                                        \
-        static struct ft_op op = FT_OP(LIBFABRIC, role, name);               \
-        struct ofi_completion_queue *queue = ofi_state(&fid->fid);           \
-        struct ft_span span;                                                 \
-        if (!ofi_span_begin(&span, &op, FT_CALLER, timing))                  \
-            return OFI_REAL(cq, queue->table)->member arguments;             \
-        const ssize_t result = OFI_REAL(cq, queue->table)->member arguments; \
-        if (result <= 0) {                                                   \
-            ofi_end_fruitless_poll(&span, &op, FT_CALLER, result);           \
-            return result;                                                   \
-        }                                                                    \
-        const uint64_t now_ns = ft_now();                                    \
-        ft_span_end_as(&span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);        \
-        complete_all(queue, span.thread, entries, (size_t)result, now_ns);   \
-        return result;                                                       \
+/* Most providers' `read` calls `readfrom` through the table, so letting that through comes first and is a bare jump. */
+#define DEFINE_READER(member, name, role, timing, parameters, arguments)                                          \
+    static struct ft_op member##_op = FT_OP(LIBFABRIC, role, name);                                               \
+    OFI_OUT_OF_LINE static ssize_t general_##member(OFI_UNPACK parameters, uintptr_t site)                        \
+    {                                                                                                             \
+        struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                                \
+        struct ft_span span;                                                                                      \
+        const bool traced = ft_span_begin(&span, &member##_op, site, timing);                                     \
+        const ssize_t result = OFI_REAL(cq, queue->table)->member arguments;                                      \
+        return traced ? end_read(&span, &member##_op, site, queue, entries, result) : result;                     \
+    }                                                                                                             \
+    OFI_OUT_OF_LINE static ssize_t quick_##member(OFI_UNPACK parameters, uintptr_t site)                          \
+    {                                                                                                             \
+        struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                                \
+        struct ft_span span;                                                                                      \
+        if (!ofi_quick_begin(&span, &member##_op, site, timing))                                                  \
+            return general_##member(OFI_UNPACK arguments, site);                                                  \
+        return end_read(&span, &member##_op, site, queue, entries, OFI_REAL(cq, queue->table)->member arguments); \
+    }                                                                                                             \
+    static ssize_t wrap_##member parameters                                                                       \
+    {                                                                                                             \
+        const struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                          \
+        if (ft_inside(FT_LAYER_LIBFABRIC))                                                                        \
+            return OFI_REAL(cq, queue->table)->member arguments;                                                  \
+        return quick_##member(OFI_UNPACK arguments, FT_CALLER);                                                   \
     }
 READERS(DEFINE_READER)
 

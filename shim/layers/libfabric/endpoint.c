@@ -164,18 +164,25 @@ static const struct ofi_class endpoint_class = {bound, controlled, closed, destr
 
 static void set_transmit(struct ofi_endpoint *endpoint, const struct fi_tx_attr *attr)
 {
-    if (!endpoint || !attr)
-        return;
-    endpoint->transmit.default_flags = attr->op_flags;
-    endpoint->transmit.in_order = (attr->comp_order & FI_ORDER_STRICT) == FI_ORDER_STRICT;
+    if (endpoint && attr)
+        endpoint->transmit.default_flags = attr->op_flags;
 }
 
 static void set_receive(struct ofi_endpoint *endpoint, const struct fi_rx_attr *attr)
 {
-    if (!endpoint || !attr)
+    if (endpoint && attr)
+        endpoint->receive.default_flags = attr->op_flags;
+}
+
+/* Whatever a provider promises, requests for different peers or tags overtake each other. */
+static void set_order(struct ofi_endpoint *endpoint, const struct fi_info *info)
+{
+    if (!info->ep_attr || info->ep_attr->type != FI_EP_MSG || (info->caps & FI_TAGGED))
         return;
-    endpoint->receive.default_flags = attr->op_flags;
-    endpoint->receive.in_order = (attr->comp_order & FI_ORDER_STRICT) == FI_ORDER_STRICT;
+    if (info->tx_attr && (info->tx_attr->comp_order & FI_ORDER_STRICT) == FI_ORDER_STRICT)
+        endpoint->transmit.order = OFI_IN_ORDER;
+    if (info->rx_attr && (info->rx_attr->comp_order & FI_ORDER_STRICT) == FI_ORDER_STRICT)
+        endpoint->receive.order = OFI_IN_ORDER;
 }
 
 /* X(member, name, the type of its attributes, the function that takes them in) */
@@ -259,6 +266,7 @@ void ofi_adopt_endpoint(struct fid_ep *fid, struct ofi_domain *domain, const str
         return;
     set_transmit(endpoint, info->tx_attr);
     set_receive(endpoint, info->rx_attr);
+    set_order(endpoint, info);
     if (info->dest_addrlen)
         endpoint->peer = ofi_peer_at(domain, info->dest_addr);
 }
@@ -272,7 +280,7 @@ void ofi_adopt_shared_receiver(struct fid_ep *fid, struct ofi_domain *domain, co
     if (!endpoint)
         return;
     set_receive(endpoint, attr);
-    endpoint->receive.in_order = false;
+
     endpoint->receive.requests = &domain->shared_receives;
 }
 

@@ -19,10 +19,10 @@ enum { OFI_ops, OFI_cm, OFI_msg, OFI_rma, OFI_tagged, OFI_atomic, OFI_ENDPOINT_T
 
 /* The transmit or the receive side. */
 struct ofi_side {
-    struct ofi_requests *requests; /* where its completions are matched; NULL: no queue reports them */
-    uint64_t default_flags;        /* of the calls that take none */
-    bool selective;                /* only operations with FI_COMPLETION are reported */
-    bool in_order;
+    struct ofi_requests *requests;      /* where its completions are matched; NULL: no queue reports them */
+    uint64_t default_flags;             /* of the calls that take none */
+    bool selective;                     /* only operations with FI_COMPLETION are reported */
+    uint8_t order;                      /* OFI_IN_ORDER or 0 */
     struct ofi_completion_queue *queue; /* held, like the other objects that are bound */
 };
 

@@ -1,42 +1,66 @@
 #include "layers/libfabric/post.h"
 
-void ofi_post_to_counter(struct ofi_post post, bool receive, uint64_t flags)
+bool ofi_post_begin(struct ofi_post *post, struct ft_op *op, uintptr_t site, struct ofi_endpoint *endpoint,
+                    const struct ofi_operation *operation)
 {
-    /* Such a receive counts any number of times. */
-    if (receive && (flags & (FI_MULTI_RECV | FI_PEEK)))
-        ofi_counter_give_up(post.counter);
-    if (receive)
-        post.transfer.bytes = 0; /* a counter does not say how much arrived */
-    ofi_counter_expect(post.counter, post.by_counter ? &post.span : NULL, &post.transfer);
+    if (!ofi_span_begin(&post->span, op, site, ofi_timing_of(operation)))
+        return false;
+    ofi_post_describe(post, endpoint, operation);
+    post->counter = endpoint->counters[operation->action];
+    if (!post->counter)
+        return true;
+
+    struct ft_transfer transfer = post->transfer;
+    if (operation->action == OFI_RECEIVING) {
+        transfer.bytes = 0; /* a counter does not say how much arrived */
+        if (ofi_flags_of(endpoint, operation) & (FI_MULTI_RECV | FI_PEEK))
+            ofi_counter_give_up(post->counter); /* such a receive counts any number of times */
+    }
+    post->by_counter = operation->source != OFI_INJECTED && !post->requests;
+    ofi_counter_expect(post->counter, post->by_counter ? &post->span : NULL, &transfer);
+    return true;
 }
 
-void ofi_post_failed(struct ofi_post post, const struct ofi_endpoint *endpoint, struct ft_op *op, uintptr_t site,
-                     int result)
+static void end_failed(const struct ofi_post *post, struct ft_op *op, uintptr_t site,
+                       const struct ofi_endpoint *endpoint, int result)
 {
-    if (post.requests) {
-        ofi_lock(post.requests);
-        ft_pending_undo(&post.requests->pending, post.key);
-        ofi_unlock(post.requests);
+    if (post->requests) {
+        ofi_lock(post->requests);
+        ft_pending_undo(&post->requests->pending, post->key);
+        ofi_unlock(post->requests);
     }
-    if (post.counter)
-        ofi_counter_undo(post.counter, post.by_counter);
+    if (post->counter)
+        ofi_counter_undo(post->counter, post->by_counter);
 
     if (result == -FI_EAGAIN) {
-        ft_span_end_refused(&post.span, post.transfer.channel);
-        return;
+        ft_span_end_refused(&post->span, endpoint->channel);
+    } else if (result == -FI_ENOMSG) { /* a probe that found no message */
+        ft_span_end_empty(&post->span);
+    } else {
+        ft_span_end(&post->span,
+                    &(struct ft_transfer){.peer = FT_PEER_NONE, .channel = endpoint->channel, .failed = true});
+        struct ft_details details;
+        ft_details_clear(&details);
+        ft_detail_text(&details, "provider", endpoint->object.provider);
+        ofi_report(op, site, result, NULL, &details);
     }
-    if (result == -FI_ENOMSG) { /* a probe that found no message */
-        ft_span_end_empty(&post.span);
-        return;
-    }
-    struct ft_details details;
-    ft_details_clear(&details);
-    ft_detail_text(&details, "provider", endpoint->object.provider);
-    ft_detail(&details, "bytes", "%llu", (unsigned long long)post.transfer.bytes);
-    if (post.transfer.peer != FT_PEER_NONE)
-        ft_detail(&details, "peer", "%d", post.transfer.peer);
-    post.transfer.bytes = 0;
-    post.transfer.failed = true;
-    ft_span_end(&post.span, &post.transfer);
-    ofi_report(op, site, result, NULL, &details);
+}
+
+ssize_t ofi_post_end(const struct ofi_post *post, struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint,
+                     ssize_t result)
+{
+    if (result >= 0)
+        ofi_post_accepted(post, op->role == FT_ROLE_RECEIVE);
+    else
+        end_failed(post, op, site, endpoint, (int)result);
+    return result;
+}
+
+void ofi_quick_post_failed(struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint, ft_nesting outer,
+                           struct ofi_requests *requests, uint64_t key, int result)
+{
+    const struct ofi_post post = {.span = ofi_quick_span(ft_current_thread, ft_op_id(op), site, outer, FT_TIME_POST),
+                                  .requests = requests,
+                                  .key = key};
+    end_failed(&post, op, site, endpoint, result);
 }

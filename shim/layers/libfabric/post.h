@@ -1,4 +1,7 @@
-/* What every wrapper of a data operation does around the provider's function. */
+/*
+ * What every wrapper of a data operation does around the provider's function. The usual post takes a short path, in
+ * line; one that is sampled, counted or made by libfabric itself takes the general one.
+ */
 #ifndef FT_OFI_POST_H
 #define FT_OFI_POST_H
 
@@ -26,54 +29,63 @@ struct ofi_post {
     bool by_counter; /* only the counter will tell of its completion */
 };
 
-/* These take copies, so that on the usual path a post never leaves the registers. */
-void ofi_post_to_counter(struct ofi_post post, bool receive, uint64_t flags);
-FT_COLD void ofi_post_failed(struct ofi_post post, const struct ofi_endpoint *endpoint, struct ft_op *op,
-                             uintptr_t site, int result);
+/* The general path. False if the call is not being recorded. */
+bool ofi_post_begin(struct ofi_post *post, struct ft_op *op, uintptr_t site, struct ofi_endpoint *endpoint,
+                    const struct ofi_operation *operation);
+ssize_t ofi_post_end(const struct ofi_post *post, struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint,
+                     ssize_t result);
 
-FT_INLINE bool ofi_post_begin(struct ofi_post *post, struct ft_op *op, uintptr_t site, struct ofi_endpoint *endpoint,
-                              const struct ofi_operation *operation)
+FT_INLINE const struct ofi_side *ofi_side_for(const struct ofi_endpoint *endpoint,
+                                              const struct ofi_operation *operation)
 {
-    const bool receive = operation->action == OFI_RECEIVING, injected = operation->source == OFI_INJECTED;
-    const struct ofi_side *side = receive ? &endpoint->receive : &endpoint->transmit;
-    const uint64_t flags = operation->source == OFI_OWN_FLAGS ? operation->flags : side->default_flags;
-    if (!ofi_span_begin(&post->span, op, site, injected ? FT_TIME_SAMPLED : FT_TIME_POST))
-        return false;
+    return operation->action == OFI_RECEIVING ? &endpoint->receive : &endpoint->transmit;
+}
 
-    const bool peek = receive && operation->source == OFI_OWN_FLAGS && (flags & FI_PEEK);
+FT_INLINE uint64_t ofi_flags_of(const struct ofi_endpoint *endpoint, const struct ofi_operation *operation)
+{
+    return operation->source == OFI_OWN_FLAGS ? operation->flags : ofi_side_for(endpoint, operation)->default_flags;
+}
+
+FT_INLINE enum ft_timing ofi_timing_of(const struct ofi_operation *operation)
+{
+    return operation->source == OFI_INJECTED ? FT_TIME_SAMPLED : FT_TIME_POST;
+}
+
+/* Fills in a post whose span has begun, and expects its completion if a queue will report it. */
+FT_INLINE void ofi_post_describe(struct ofi_post *post, struct ofi_endpoint *endpoint,
+                                 const struct ofi_operation *operation)
+{
+    const bool receive = operation->action == OFI_RECEIVING;
+    const struct ofi_side *side = ofi_side_for(endpoint, operation);
+    const uint64_t flags = ofi_flags_of(endpoint, operation);
     int32_t peer = endpoint->peer;
-    if (endpoint->addresses)
-        peer =
-            operation->address == FI_ADDR_UNSPEC ? FT_PEER_NONE : ofi_peer_of(endpoint->addresses, operation->address);
-    post->transfer =
-        (struct ft_transfer){.bytes = peek ? 0 : operation->bytes, .peer = peer, .channel = endpoint->channel};
+    if (endpoint->addresses && !(receive && operation->address == FI_ADDR_UNSPEC))
+        peer = ofi_peer_of(endpoint->addresses, operation->address);
+    post->transfer = (struct ft_transfer){.bytes = operation->bytes, .peer = peer, .channel = endpoint->channel};
     post->key = ofi_key(operation->context, receive);
-    post->requests = !injected && (!side->selective || (flags & FI_COMPLETION)) ? side->requests : NULL;
-    if (FT_LIKELY(post->requests)) {
-        unsigned kind = side->in_order ? OFI_IN_ORDER : 0;
-        if (receive)
-            kind |= peek ? OFI_PEEK : OFI_RECEIVE | (flags & FI_MULTI_RECV ? OFI_MULTI_RECEIVE : 0);
-        ofi_expect(post->requests, post->key, &post->span, &post->transfer, endpoint, kind);
-    }
-    post->counter = endpoint->counters[operation->action];
-    post->by_counter = !injected && !post->requests;
-    if (FT_UNLIKELY(post->counter))
-        ofi_post_to_counter(*post, receive, flags);
-    return true;
+    post->counter = NULL;
+    post->by_counter = false;
+
+    const bool reported = operation->source != OFI_INJECTED && (FT_LIKELY(!side->selective) || (flags & FI_COMPLETION));
+    post->requests = reported ? side->requests : NULL;
+    if (FT_UNLIKELY(!post->requests))
+        return;
+    unsigned kind = side->order | (receive ? OFI_RECEIVE : 0);
+    if (receive && FT_UNLIKELY(flags & (FI_PEEK | FI_MULTI_RECV)))
+        kind = flags & FI_PEEK ? OFI_PEEK : OFI_RECEIVE | OFI_MULTI_RECEIVE;
+    ofi_expect(post->requests, post->key, &post->span, &post->transfer, endpoint, kind);
 }
 
-FT_INLINE ssize_t ofi_post_end(const struct ofi_post *post, struct ft_op *op, uintptr_t site,
-                               const struct ofi_endpoint *endpoint, enum ofi_action action, ssize_t result)
+FT_INLINE void ofi_post_accepted(const struct ofi_post *post, bool receive)
 {
-    if (FT_UNLIKELY(result < 0)) {
-        ofi_post_failed(*post, endpoint, op, site, (int)result);
-        return result;
-    }
     ft_span_end(&post->span, &post->transfer);
-    if (action != OFI_RECEIVING)
+    if (!receive)
         ft_span_sent(&post->span, post->transfer.channel, post->transfer.peer, post->transfer.bytes);
-    return result;
 }
+
+/* Takes only what the short path keeps across the provider's function. */
+FT_COLD void ofi_quick_post_failed(struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint,
+                                   ft_nesting outer, struct ofi_requests *requests, uint64_t key, int result);
 
 #define OFI_ROLE_SENDING SEND
 #define OFI_ROLE_RECEIVING RECEIVE
@@ -87,16 +99,34 @@ FT_INLINE ssize_t ofi_post_end(const struct ofi_post *post, struct ft_op *op, ui
 #define MESSAGE(bytes) bytes, message->addr, message->context, OFI_OWN_FLAGS, flags
 
 /* Defines the wrapper of one row of such a table. */
-#define OFI_DEFINE_POST(table, member, name, action, description, parameters, arguments)                          \
-    static ssize_t table##_##member parameters                                                                    \
-    {                                                                                                             \
-        static struct ft_op op = OFI_OP(OFI_ROLE_##action, name);                                                 \
-        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                     \
-        const struct fi_ops_##table *real = endpoint->tables[OFI_##table].real;                                   \
-        struct ofi_post post;                                                                                     \
-        if (!ofi_post_begin(&post, &op, FT_CALLER, endpoint, &(struct ofi_operation){OFI_##action, description})) \
-            return real->member arguments;                                                                        \
-        return ofi_post_end(&post, &op, FT_CALLER, endpoint, OFI_##action, real->member arguments);               \
+#define OFI_DEFINE_POST(table, member, name, action, description, parameters, arguments)                            \
+    static struct ft_op table##_##member##_op = OFI_OP(OFI_ROLE_##action, name);                                    \
+    OFI_OUT_OF_LINE static ssize_t general_##table##_##member(OFI_UNPACK parameters, uintptr_t site)                \
+    {                                                                                                               \
+        struct ft_op *op = &table##_##member##_op;                                                                  \
+        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                       \
+        struct ofi_post post;                                                                                       \
+        const bool traced =                                                                                         \
+            ofi_post_begin(&post, op, site, endpoint, &(struct ofi_operation){OFI_##action, description});          \
+        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;                   \
+        return traced ? ofi_post_end(&post, op, site, endpoint, outcome) : outcome;                                 \
+    }                                                                                                               \
+    static ssize_t table##_##member parameters                                                                      \
+    {                                                                                                               \
+        struct ft_op *op = &table##_##member##_op;                                                                  \
+        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                       \
+        const struct ofi_operation posted = {OFI_##action, description};                                            \
+        struct ofi_post post;                                                                                       \
+        if (FT_UNLIKELY(endpoint->counters[OFI_##action]) ||                                                        \
+            !ofi_quick_begin(&post.span, op, FT_CALLER, ofi_timing_of(&posted)))                                    \
+            return general_##table##_##member(OFI_UNPACK arguments, FT_CALLER);                                     \
+        ofi_post_describe(&post, endpoint, &posted);                                                                \
+        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;                   \
+        if (FT_LIKELY(outcome >= 0))                                                                                \
+            ofi_post_accepted(&post, OFI_##action == OFI_RECEIVING);                                                \
+        else                                                                                                        \
+            ofi_quick_post_failed(op, FT_CALLER, endpoint, post.span.outer, post.requests, post.key, (int)outcome); \
+        return outcome;                                                                                             \
     }
 
 #define OFI_POST_ENTRY(table, member, ...) .member = table##_##member,

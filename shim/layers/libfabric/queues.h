@@ -3,6 +3,7 @@
 #define FT_OFI_QUEUES_H
 
 #include "layers/libfabric/domain.h"
+#include "layers/libfabric/spans.h"
 
 #include <rdma/fi_eq.h>
 #include <rdma/fi_errno.h>
@@ -42,23 +43,24 @@ void ofi_counter_undo(struct ofi_counter *counter, bool had_span);
 void ofi_counter_give_up(struct ofi_counter *counter);
 
 /* Ends the span of a look at a queue that gave no entry, but `result`. */
-FT_COLD void ofi_end_odd_poll(struct ft_span span, struct ft_op *op, uintptr_t site, int result);
+FT_COLD void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uintptr_t site, int result);
 
 FT_INLINE void ofi_end_fruitless_poll(const struct ft_span *span, struct ft_op *op, uintptr_t site, ssize_t result)
 {
-    if (FT_LIKELY(result == -FI_EAGAIN))
+    if (FT_LIKELY(result == -FI_EAGAIN)) {
         ft_span_end_empty(span);
-    else
-        ofi_end_odd_poll(*span, op, site, (int)result);
+        return;
+    }
+    /* Member by member, so that on the usual path the span can stay in registers. */
+    const struct ft_span copy = {.thread = span->thread,
+                                 .start_ns = span->start_ns,
+                                 .site = span->site,
+                                 .outer = span->outer,
+                                 .op = span->op,
+                                 .weight = span->weight,
+                                 .timing = span->timing};
+    ofi_end_odd_poll(&copy, op, site, (int)result);
 }
-
-/* Begins a span, unless libfabric is calling itself. */
-FT_INLINE bool ofi_span_begin(struct ft_span *span, struct ft_op *op, uintptr_t site, enum ft_timing timing)
-{
-    return !ft_inside(FT_LAYER_LIBFABRIC) && ft_span_begin(span, op, site, timing);
-}
-
-#define OFI_NO_TRANSFER (&(struct ft_transfer){.peer = FT_PEER_NONE})
 
 enum { OFI_MESSAGE_SIZE = 512 };
 

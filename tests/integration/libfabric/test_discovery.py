@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import OPENMPI5, program, run
-from harness.libfabric import candidates, printed, scenario, stand_in
+from harness.libfabric import candidates, failures, printed, scenario, stand_in
 from harness.sysfs import sysfs
 
 
@@ -107,6 +107,6 @@ def test_efa_that_fails_to_open():
 def test_efa_peer_that_never_answers():
     environment = stand_in("efa", send_error="113,4126")
     why = scenario("unreachable", env=environment, setup=sysfs("efa"), check=False).trace.why()
-    error = why["errors"][0]
+    (error,) = failures(why)
     assert (error["call"], error["name"], error["message"]) == ("fi_cq_readerr", "FI_EHOSTUNREACH", "stand-in status 4126")
     assert why["findings"][0]["cause"] == "efa-secgroup"

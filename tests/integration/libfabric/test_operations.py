@@ -4,7 +4,7 @@ import math
 
 import pytest
 from harness import program, run
-from harness.libfabric import printed, scenario, stand_in
+from harness.libfabric import failures, printed, scenario, stand_in
 
 MS = 1_000_000
 RXM = "tcp;ofi_rxm"
@@ -79,7 +79,7 @@ def test_completions_go_to_their_own_posts(name, provider, expected, release):
         name: (count, 64 * count) for name, count in expected.items()
     }
     assert not any(op["estimated"] or op["errors"] for op in completions.values())
-    assert [error for error in trace.why()["errors"] if not error["probing"]] == []
+    assert failures(trace.why()) == []
 
 
 def test_a_counter_alone_times_sends(release):
@@ -118,7 +118,7 @@ def test_refused_posts_are_not_sends():
 def test_queue_errors_are_counted_in_a_small_trace(count, release):
     result = scenario("truncated", count, provider="shm", env=release)
     assert printed(result)["failed"] == str(count)
-    (error,) = [error for error in result.trace.why()["errors"] if not error["probing"]]
+    (error,) = failures(result.trace.why())
     assert (error["call"], error["name"], error["count"]) == ("fi_cq_readerr", "FI_ETRUNC", count)
     assert any("poll_side" in frame or "truncated" in frame for frame in error["stack"])
     assert result.trace.operations("completion")["fi_trecv"]["errors"] == count
@@ -129,7 +129,7 @@ def test_event_queue_errors(release):
     connect = program("libfabric/connect.c", "-lfabric")
     result = run([connect, "192.0.2.1", 9], env={"FI_PROVIDER": "tcp", **release}, check=False)
     assert result.stdout == "error 111\n"
-    errors = {(error["call"], error["name"]) for error in result.trace.why()["errors"] if not error["probing"]}
+    errors = {(error["call"], error["name"]) for error in failures(result.trace.why())}
     assert errors == {("fi_eq_readerr", "FI_ECONNREFUSED"), ("connect", "ECONNREFUSED")}
 
 
