@@ -48,7 +48,6 @@ static GByteArray *rewrite(const struct process *source, const struct target *ta
     if (!profile_stream_read(&stream, source->path, MAX_PROFILE_BYTES, NULL))
         abort();
     GByteArray *out = profile_stream_new((uint64_t)target->rank + 1);
-    const uint64_t everyone[] = {0, (uint64_t)target->ranks, 1};
     bool has_peers = false;
     for (struct ft_record record; profile_stream_next(&stream, &record) == FT_DECODED;) {
         union ft_event *event = &record.event;
@@ -60,7 +59,7 @@ static GByteArray *rewrite(const struct process *source, const struct target *ta
             event->status.size = target->ranks;
         } else if (record.header.id == FT_EVENT_communicator && event->communicator.size == target->source_ranks) {
             event->communicator.size = target->ranks;
-            event->communicator.members = (struct ft_words){everyone, G_N_ELEMENTS(everyone)};
+            event->communicator.rank = target->rank;
         } else if (record.header.id == FT_EVENT_fact && event->fact.host_wide && !target->first_on_host) {
             continue;
         } else if (record.header.id == FT_EVENT_traffic && !event->traffic.channel) {

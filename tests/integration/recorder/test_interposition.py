@@ -42,7 +42,8 @@ def test_only_glibc_2_17_is_needed():
 def assert_lookups_are_unchanged(traced, bare):
     assert (traced.stdout, traced.stderr) == (bare.stdout, "")
     assert "nodes: -1" not in bare.stdout
-    assert counts(traced.trace)["scif_get_nodeIDs"] == 4
+    assert counts(traced.trace)["scif_get_nodeIDs"] == 5
+    assert (len(traced.trace.runs()), traced.trace.why()["run"]["ranks"]) == (1, 2)
     traced.trace.babeltrace()
 
 

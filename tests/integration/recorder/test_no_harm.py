@@ -43,7 +43,7 @@ def unharmed(request):
 @pytest.mark.parametrize("steps", [
     ("close_descriptors", *WORK, "exit_at_once=0"),
     ("change_folder=/", *WORK, "finalize"),
-    ("fork_and_exit=0", "vfork_and_exit", "shell=true", *WORK, "finalize"),
+    ("fork_and_exit=5", "vfork_and_exit", "shell=true", *WORK, "finalize"),
     (*WORK, "exec=true"),
     (*WORK, "exit_at_once=7"),
     ("interrupt_often=50", *WORK, "interrupt_often=0", "finalize"),
@@ -67,13 +67,6 @@ def test_calls_from_atexit_are_recorded(unharmed):
     trace = unharmed(subject("finalize_at_exit", "init")).trace
     assert counts(trace)["MPI_Barrier"] == 5
     assert trace.why()["run"]["outcome"] == "finished"
-
-
-def test_a_fork_that_uses_the_fabric_joins_the_launch(unharmed):
-    trace = unharmed(subject("init", "sends=10", "fork_and_exit=5", "sends=10", "finalize")).trace
-    assert (len(trace.runs()), len(profiles(trace))) == (1, 2)
-    assert counts(trace)["MPI_Send"] == 25
-    trace.babeltrace()
 
 
 def test_many_threads_at_once(unharmed):

@@ -1,12 +1,14 @@
 /*
  * Reaches the library in argv[1], a libscif, at run time, and prints what the loader tells it. The output must be the
- * same with and without the shim. It calls scif_get_nodeIDs four times.
+ * same with and without the shim. It calls scif_get_nodeIDs five times, once in a fork.
  */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define NAME "scif_get_nodeIDs"
@@ -39,6 +41,13 @@ int main(int argc, char **argv)
     report("by name", function);
     call(function);
     call(dlvsym(library, NAME, "SCIF_0.0"));
+
+    fflush(stdout);
+    if (fork() == 0) {
+        call(function);
+        exit(0);
+    }
+    wait(NULL);
 
     dlclose(library);
     report("after closing", dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD));

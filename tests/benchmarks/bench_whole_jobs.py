@@ -1,0 +1,52 @@
+"""What the preload costs a whole process or job."""
+
+import math
+import os
+import statistics
+import time
+
+from harness import MPICH, OPENMPI, SHIM, TESTS, program, require, run, scratch
+from harness.applications import hpcc_folder
+from harness.benchmark import Row, interleaved
+
+PAIRS = int(os.environ.get("FABTRACE_BENCHMARK_PAIRS", "5"))
+STUDENT_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 8: 2.36, 10: 2.26, 20: 2.09}
+
+
+def bench_start_up():
+    bare, traced = map(int, run([program("recorder/start_up.c"), SHIM], traced=False).stdout.split())
+    yield Row("a process that uses no fabric, added", "us", (traced - bare) / 1e3, 300, "the limit", target=1)
+
+
+def bench_footprint():
+    steps = ["init", "many_sites=2000", "sends=20000000", "finalize", "print_memory"]
+    command = [MPICH.program("recorder/subject.c"), *steps]
+    traced, bare = run(command), run(command, traced=False)
+    (profile,) = traced.trace.path.rglob("*.profile")
+    added = (int(traced.stdout) - int(bare.stdout)) / 1024
+    yield Row("memory, with every budget spent", "KB", added, 4096, "the limit", target=1)
+    yield Row("trace, with every budget spent", "KB", profile.stat().st_size / 1024, 256, "the limit", target=1)
+
+
+def wall_time(name, command, folder):
+    def seconds(traced):
+        began = time.perf_counter()
+        run([*OPENMPI.launcher(2), *command], cwd=folder, traced=traced, timeout=900)
+        return time.perf_counter() - began
+
+    times = interleaved({"traced": lambda: seconds(True), "bare": lambda: seconds(False)}, PAIRS)
+    added = [100 * (traced / bare - 1) for traced, bare in zip(times["traced"], times["bare"])]
+    student = STUDENT_95[max(pairs for pairs in STUDENT_95 if pairs <= PAIRS)]
+    interval = f"{statistics.mean(added):+.1f}% ± {student * statistics.stdev(added) / math.sqrt(PAIRS):.1f}"
+    traced, bare = statistics.mean(times["traced"]), statistics.mean(times["bare"])
+    return Row(f"{name}, {PAIRS} pairs: {interval}", "s", traced, bare, "untraced", target=1.01)
+
+
+def bench_hpcc():
+    yield wall_time("hpcc", [require("hpcc")], hpcc_folder(3600, 1, 2))
+
+
+def bench_lammps():
+    folder = scratch()
+    (folder / "input").write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 45000"))
+    yield wall_time("LAMMPS", [require("lmp"), "-in", "input", "-log", "none"], folder)
