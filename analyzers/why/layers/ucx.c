@@ -77,11 +77,19 @@ static const char *why_no_rdma(const struct process *process, const GArray *offe
                          obstacle ? obstacle : "");
 }
 
+/* The UCX channel of a traffic row, or NULL. */
+static const struct channel *channel_of(const struct process *process, const struct ft_event_traffic *row)
+{
+    const struct channel *channel = process_channel(process, row->channel);
+    return channel && channel->layer == FT_LAYER_UCX ? channel : NULL;
+}
+
 /* The lane for short messages also announces each rendezvous, so it shares in a path on its own fabric. */
 static bool carried_traffic(const struct process *process, const struct ucx_resource *resource)
 {
-    FOR_EACH(const struct channel, channel, process->channels) {
-        if (channel->layer != FT_LAYER_UCX)
+    FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
+        const struct channel *channel = channel_of(process, row);
+        if (!channel)
             continue;
         const bool is_channel =
             same_text(channel->name, resource->transport) && same_text(channel->device, resource->device);
@@ -95,8 +103,9 @@ static bool carried_traffic(const struct process *process, const struct ucx_reso
 
 static bool is_lane(const struct process *process, const struct ucx_resource *resource)
 {
-    FOR_EACH(const struct channel, channel, process->channels) {
-        const char *details = channel->layer == FT_LAYER_UCX ? channel->details : NULL;
+    FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
+        const struct channel *channel = channel_of(process, row);
+        const char *details = channel ? channel->details : NULL;
         for (const char *lane; (lane = detail_next(&details, "lane"));)
             if (same_text(lane, resource->name))
                 return true;
@@ -214,10 +223,13 @@ static const char *label_of(const struct process *process, const struct channel 
 /* What a client posts while it is still connecting goes the way of what it posts afterwards. */
 static const struct channel *settled_channel(const struct process *process, const struct channel *channel)
 {
-    if (same_text(channel->name, "unknown"))
-        FOR_EACH(const struct channel, other, process->channels)
-            if (other->layer == FT_LAYER_UCX && detail(other->details, "messages"))
-                return other;
+    if (!same_text(channel->name, "unknown"))
+        return channel;
+    FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
+        const struct channel *other = channel_of(process, row);
+        if (other && detail(other->details, "messages"))
+            return other;
+    }
     return channel;
 }
 
