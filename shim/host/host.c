@@ -6,6 +6,11 @@
 #include "host/parts.h"
 
 #include <errno.h>
+#include <limits.h>
+
+/* Counters are slow to read, so those of further devices are left to the recorder's own thread. */
+enum { DEVICES_READ_AT_START = 1 };
+static atomic_bool counters_are_due;
 
 static struct ft_lock refreshing;
 
@@ -35,7 +40,8 @@ static void record_at_start(void)
     ft_host_refresh();
     if (ft_first_on_host()) {
         ft_record_rdma_devices();
-        ft_record_port_counters("start");
+        ft_record_port_counters("start", 0, DEVICES_READ_AT_START - 1);
+        counters_are_due = true;
         ft_record_interfaces();
         ft_record_machine();
     }
@@ -43,18 +49,26 @@ static void record_at_start(void)
 }
 FT_HOOK(FT_AT_START, record_at_start);
 
+static void record_other_counters(void)
+{
+    if (atomic_exchange(&counters_are_due, false))
+        ft_record_port_counters("start", DEVICES_READ_AT_START, INT_MAX);
+}
+FT_HOOK(FT_AT_HEARTBEAT, record_other_counters);
+
 static void record_at_end(void)
 {
     ft_record_cpu_time("end");
     ft_record_shm();
     ft_host_refresh();
     if (ft_first_on_host())
-        ft_record_port_counters("end");
+        ft_record_port_counters("end", 0, INT_MAX);
 }
 FT_HOOK(FT_AT_END, record_at_end);
 
 static void release_in_child(void)
 {
+    counters_are_due = false;
     ft_unlock(&refreshing);
 }
 FT_HOOK(FT_AT_FORK, release_in_child);

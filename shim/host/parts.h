@@ -24,7 +24,7 @@ void ft_record_shm_segments(void);
 void ft_record_device_nodes(void);
 
 void ft_record_rdma_devices(void);
-void ft_record_port_counters(const char *when);
+void ft_record_port_counters(const char *when, int first_device, int last_device);
 void ft_record_adapters(void);
 void ft_record_interfaces(void);
 void ft_record_cpu_model(void);

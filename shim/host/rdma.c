@@ -241,15 +241,23 @@ static bool record_counters_of_port(const char *number, void *device)
     return true;
 }
 
+struct reading {
+    struct device device;
+    int first, last, next;
+};
+
 static bool record_counters_of_device(const char *name, void *data)
 {
-    struct device *device = data;
-    locate_device(device, name);
-    visit_ports(device, record_counters_of_port);
-    return true;
+    struct reading *reading = data;
+    if (reading->next++ >= reading->first) {
+        locate_device(&reading->device, name);
+        visit_ports(&reading->device, record_counters_of_port);
+    }
+    return reading->next <= reading->last;
 }
 
-void ft_record_port_counters(const char *when)
+void ft_record_port_counters(const char *when, int first_device, int last_device)
 {
-    ft_list_folder(FT_RDMA_DEVICES, record_counters_of_device, &(struct device){.when = when});
+    struct reading reading = {.device.when = when, .first = first_device, .last = last_device};
+    ft_list_folder(FT_RDMA_DEVICES, record_counters_of_device, &reading);
 }

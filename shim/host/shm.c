@@ -76,7 +76,7 @@ void ft_record_shm_segments(void)
 static void watch_for_full(void)
 {
     struct statfs status;
-    if (free_at_start < ample_bytes && statfs(SHM, &status) == 0 && status.f_bavail == 0)
+    if (statfs(SHM, &status) == 0 && status.f_blocks > 0 && status.f_bavail == 0)
         ft_record_shm();
 }
 FT_HOOK(FT_AT_HEARTBEAT, watch_for_full);

@@ -37,6 +37,7 @@ static const char *const known_names[] = {
     "OMPI_MCA_plm",
     "OMPI_MCA_rml",
     "OMPI_MCA_spml",
+    "OMPI_MCA_fbtl",
     "OMPI_MCA_btl_tcp_if_include",
     "OMPI_MCA_btl_tcp_if_exclude",
     "OMPI_MCA_oob_tcp_if_include",

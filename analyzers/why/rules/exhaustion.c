@@ -83,7 +83,7 @@ static void ports(struct why *why, const struct process *process)
                    .fix = "Run `sysctl net.ipv4.ip_local_port_range='10000 65535'`, or run fewer ranks on each host.",
                },
                call_describe(call));
-    else if (range && successes(process, "listen") == 0)
+    else if (range && !process_fact(process, "tcp-listen", detail(call->arguments, "owner")))
         report(
             why, process,
             (struct finding){

@@ -36,7 +36,7 @@ def test_shm_too_small_to_start(mpi):
 
 @pytest.mark.provokes("small-shm")
 def test_shm_that_fills_up_later_gives_a_bus_error():
-    fill = ["run", "cat /dev/zero >>/dev/shm/filler 2>/dev/null; true"]
+    fill = ["run", "cat /dev/zero >>/dev/shm/filler 2>/dev/null; sleep 1.5"]
     options = ["--mca", "btl_vader_single_copy_mechanism", "none"]
     result = exchange(size=4 * MIB, rounds=4, options=options, step=fill, setup=shm_of("12m"))
     assert "Bus error" in result.stderr

@@ -26,7 +26,8 @@ def output(*command) -> str:
 
 def faulty(fault: str):
     env = {"LD_PRELOAD": library("causes/faulty_init.c"), "FAULT": fault}
-    return run([MPICH.program("harness/hello.c")], env=env)
+    no_dns = "echo 'hosts: files' >/run/nsswitch.conf; mount --bind /run/nsswitch.conf /etc/nsswitch.conf"
+    return run([MPICH.program("harness/hello.c")], env=env, setup=no_dns)
 
 
 @pytest.fixture(scope="module")

@@ -95,6 +95,7 @@ def test_misspelt_names_get_a_suggestion():
     }
 
 
+@pytest.mark.long
 @pytest.mark.near_miss("bad-setting")
 def test_no_real_variable_is_taken_for_a_slip():
     listing = """ucx_info -f | grep -o '^UCX_[A-Z0-9_]*'; fi_info -e | grep -ao '^# FI_[A-Z0-9_]*' | cut -c3-
@@ -106,4 +107,4 @@ def test_no_real_variable_is_taken_for_a_slip():
         # The process dies before any library reads them.
         env = {**with_fault("die"), **dict.fromkeys(names[start : start + batch], "")}
         trace = run([OPENMPI.program(HELLO)], env=env, check=False).trace
-        assert "not a known variable" not in trace.text("why", "--all")
+        assert not [finding["summary"] for finding in trace.why()["findings"] if "not a known" in finding["summary"]]

@@ -1,10 +1,44 @@
-/* exchange BYTES ROUNDS [fork | run COMMAND]: all ranks exchange messages, after an optional step. */
+/*
+ * exchange BYTES ROUNDS [fork | run COMMAND | window BYTES | threads COUNT]: all ranks exchange messages, after an
+ * optional step.
+ */
 #include <mpi.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+static void fill_shared_window(long bytes)
+{
+    int rank;
+    char *memory;
+    MPI_Win window;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Win_allocate_shared(rank == 0 ? bytes : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+    if (rank == 0)
+        memset(memory, 1, bytes);
+    MPI_Win_free(&window);
+}
+
+static void *compute(void *unused)
+{
+    struct timespec used = {0};
+    while (used.tv_sec < 1)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return unused;
+}
+
+static void compute_in_threads(long count)
+{
+    pthread_t *threads = calloc(count, sizeof *threads);
+    for (long i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, compute, NULL);
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
 
 static void take_step(char **words)
 {
@@ -12,6 +46,10 @@ static void take_step(char **words)
         if (fork() == 0)
             _exit(0);
         wait(NULL);
+    } else if (strcmp(words[0], "window") == 0) {
+        fill_shared_window(strtol(words[1], NULL, 10));
+    } else if (strcmp(words[0], "threads") == 0) {
+        compute_in_threads(strtol(words[1], NULL, 10));
     } else if (strcmp(words[0], "run") == 0 && system(words[1]) != 0) {
         exit(1);
     }
