@@ -101,9 +101,10 @@ static void learn_details(struct anonymiser *anonymiser, const char *details)
         return;
     g_auto(GStrv) lines = g_strsplit(details, "\n", -1);
     for (char **line = lines; *line; line++) {
-        const char *value = strchr(*line, '=');
-        if (!value++)
+        const char *sign = strchr(*line, '=');
+        if (!sign)
             continue;
+        const char *value = sign + 1;
         if (*value == '/' && !g_str_has_prefix(*line, "error="))
             learn_paths(anonymiser, value);
         else if (g_str_has_prefix(*line, "node=") || g_str_has_prefix(*line, "host="))

@@ -2,6 +2,7 @@
 
 #include "compare/gate.h"
 #include "pack/anonymiser.h"
+#include "render/export.h"
 #include "render/report.h"
 #include "trace/load.h"
 #include "trace/streams.h"
@@ -34,6 +35,31 @@ static void write_stream(const char *folder, int number, const uint8_t *events, 
     fwrite(&header, sizeof header, 1, file);
     fwrite(events, 1, size, file);
     fclose(file);
+}
+
+size_t events_size(const uint8_t *data, size_t size)
+{
+    const uint8_t *packet = memmem(data, size, &(uint32_t){FT_CTF_MAGIC}, sizeof(uint32_t));
+    return packet ? (size_t)(packet - data) : size;
+}
+
+static void write_operations(const char *folder, int processes, const uint8_t *stream, size_t size)
+{
+    for (int number = 0; size > 0 && number < processes; number++) {
+        g_autofree char *path = g_strdup_printf("%s/%d.1" FT_OPERATIONS_SUFFIX, folder, number);
+        g_file_set_contents_full(path, (const char *)stream, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    }
+}
+
+static void export_all(const struct run *run)
+{
+    struct output output;
+    g_assert_true(output_open(&output, "/dev/null", NULL));
+    export_perfetto(&output, run);
+    g_auto(GStrv) tables = g_strsplit(csv_table_names(), ", ", -1);
+    for (char **table = tables; *table; table++)
+        export_csv(&output, run, *table);
+    output_close(&output, NULL);
 }
 
 static void discard(json_t *document)
@@ -79,8 +105,9 @@ static void anonymise(const struct run *run, const uint8_t *data, size_t size)
         anonymise_record(anonymiser, &record);
 }
 
-void analyse_events(const uint8_t *data, size_t size)
+void analyse_events(const uint8_t *data, size_t whole_size)
 {
+    const size_t size = events_size(data, whole_size);
     g_autofree char *folder = g_build_filename(empty_folder(), "run", "host", NULL);
     g_mkdir_with_parents(folder, 0700);
     struct ft_record record;
@@ -93,13 +120,15 @@ void analyse_events(const uint8_t *data, size_t size)
             start = record.offset;
         }
     }
-    write_stream(folder, processes, data + start, size - start);
+    write_stream(folder, processes++, data + start, size - start);
+    write_operations(folder, processes, data + size, whole_size - size);
 
     AUTO(run) run = run_open(folder, NULL);
     if (!run)
         return;
     AUTO(page) page = page_new(-1);
     explain(run, page);
+    export_all(run);
     compare(run, page);
     g_assert_true(g_utf8_validate(page->text->str, -1, NULL) && !strchr(page->text->str, '\033'));
     anonymise(run, data, size);
@@ -196,8 +225,9 @@ static void mutate_one(GRand *random, GArray *records, uint32_t events, GPtrArra
     }
 }
 
-size_t mutate_events(uint8_t *data, size_t size, size_t max_size, unsigned seed, uint32_t events)
+size_t mutate_events(uint8_t *data, size_t whole_size, size_t max_size, unsigned seed, uint32_t events)
 {
+    const size_t size = events_size(data, whole_size);
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct ft_record));
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
@@ -210,6 +240,7 @@ size_t mutate_events(uint8_t *data, size_t size, size_t max_size, unsigned seed,
     g_autoptr(GByteArray) stream = profile_stream_new(0);
     FOR_EACH(const struct ft_record, each, records)
         profile_stream_append(stream, each);
+    g_byte_array_append(stream, data + size, (guint)(whole_size - size));
     const size_t new_size = MIN(stream->len - sizeof(struct ft_packet_header), max_size);
     memcpy(data, stream->data + sizeof(struct ft_packet_header), new_size);
     return new_size;

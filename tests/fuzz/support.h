@@ -12,7 +12,10 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 /* The same folder every time, emptied. */
 const char *empty_folder(void);
 
-/* Takes the events of profile streams, one after another, as a run, and puts it through every analysis. */
+/* An input is the events of a run's profile streams, one after another, and then perhaps an operations stream. */
+size_t events_size(const uint8_t *data, size_t size);
+
+/* Puts the run through every analysis. */
 void analyse_events(const uint8_t *data, size_t size);
 
 /* Changes, repeats or drops a few events of the kinds in `events`, a bit for each id, and keeps the rest decodable. */

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MPICH, OPENMPI, Trace, fabtrace, require, run, scratch
+from harness import MPICH, OPENMPI, Trace, fabtrace, require, run, run_in_guest, scratch
 from harness.paths import BUILD, ROOT
 from harness.sysfs import sysfs
 
@@ -20,6 +20,10 @@ pytestmark = pytest.mark.long
 FUZZ_BUILD = BUILD / "fuzz"
 SCALE = float(os.environ.get("FABTRACE_FUZZ_SCALE", "1"))
 RUNS = {"budget": 50_000, "pack": 5_000, "facts": 500, "model": 500}
+GUEST_CASES = {
+    "verbs": "traced spoiled RETRY pair timeout 5 ibv_rc_pingpong -g 1 -n 100",
+    "dapl": "traced dapl cma",
+}
 PACKET_HEADER = struct.Struct("<IHHQQQ")
 
 
@@ -36,7 +40,7 @@ def targets() -> Path:
 
 @pytest.fixture(scope="module")
 def traces() -> list[Trace]:
-    """Healthy and failed jobs, over each stack that runs without a guest."""
+    """Healthy and failed jobs over each stack."""
 
     def record(mpi, env: dict, hosts: int = 0, setup: str = "") -> Trace:
         words = [*mpi.launcher(2, hosts=hosts), mpi.program("gate/confidential.c")]
@@ -45,10 +49,12 @@ def traces() -> list[Trace]:
     ofi = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"}
     return [
         record(OPENMPI, {}, hosts=2),
+        record(OPENMPI, {"FABTRACE_MODE": "full"}),
         record(OPENMPI, {"GIVE_UP": 1}, setup=sysfs("mlx5-roce")),
         record(OPENMPI, ofi, setup=sysfs("efa")),
         record(OPENMPI, ofi | {"FI_PROVIDER": "verbs"}, setup=sysfs("mlx5-ib")),
         record(MPICH, {"UCX_TLS": "rc,sm,self"}, setup=sysfs("mlx5-ib")),
+        *(result.trace for result in run_in_guest(GUEST_CASES).values()),
     ]
 
 
@@ -58,7 +64,8 @@ def events_of(trace: Trace) -> bytes:
         stream = profile.read_bytes()
         content_bits = PACKET_HEADER.unpack_from(stream)[4]
         events += bytes(-len(events) % 8) + stream[PACKET_HEADER.size : content_bits // 8]
-    return events
+    operations = sorted(trace.path.rglob("*.operations"))
+    return events + (operations[0].read_bytes() if operations else b"")
 
 
 def small_packs(trace: Trace) -> list[bytes]:
