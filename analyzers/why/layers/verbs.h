@@ -59,8 +59,8 @@ const struct call *next_failed_call(const struct process *process, enum ft_layer
 /* Whether a failed call is a failed completion or asynchronous event, rather than a call that returned an errno. */
 bool is_completion(const struct call *call);
 
-/* How many calls of this name succeeded. */
-uint64_t successes_of(const struct process *process, const char *name);
+/* How many verbs calls succeeded whose name has this part. */
+uint64_t successes_of(const struct process *process, const char *part);
 
 /* Whether a control call's failure is only how a library finds out what the device can do. */
 bool is_feature_test(const struct process *process, const struct op *op, int64_t code);

@@ -1,6 +1,8 @@
 /* Reading failed calls, and weighing what they cost. */
 #include "why/layers/verbs.h"
 
+#include <string.h>
+
 bool process_succeeded(const struct process *process)
 {
     return process->state == PROCESS_EXITED && process->status.exit_status == 0;
@@ -94,15 +96,20 @@ bool is_completion(const struct call *call)
     return g_str_has_prefix(call->error, "IBV_");
 }
 
-uint64_t successes_of(const struct process *process, const char *name)
+static bool is_verb_with(const struct op *op, const char *part)
+{
+    return op->layer == FT_LAYER_VERBS && strstr(op->name, part);
+}
+
+uint64_t successes_of(const struct process *process, const char *part)
 {
     uint64_t calls = 0;
     uint64_t failures = 0;
     FOR_EACH(const struct usage, usage, process->usage)
-        if (usage->series->kind == FT_KIND_CALL && same_text(usage->series->op->name, name))
+        if (usage->series->kind == FT_KIND_CALL && is_verb_with(usage->series->op, part))
             calls += usage->count;
     FOR_EACH(const struct failure, failure, process->failures)
-        if (same_text(failure->op->name, name))
+        if (is_verb_with(failure->op, part))
             failures += failure->count;
     return calls > failures ? calls - failures : 0;
 }

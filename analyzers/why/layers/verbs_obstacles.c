@@ -119,20 +119,21 @@ bool is_feature_test(const struct process *process, const struct op *op, int64_t
         return true;
     if (code == ENOMEM || op->role == FT_ROLE_CONNECT || g_str_has_suffix(op->name, "open_device"))
         return false;
-    const bool is_essential = strstr(op->name, "create_qp") || strstr(op->name, "create_cq") ||
-                              same_text(op->name, "ibv_alloc_pd") || same_text(op->name, "ibv_reg_mr");
-    if (!is_essential)
-        return op->role == FT_ROLE_OPEN || op->role == FT_ROLE_REGISTER;
-    g_autofree char *classic = g_strndup(op->name, strlen(op->name) - (g_str_has_suffix(op->name, "_ex") ? 3 : 0));
-    return (code == EINVAL || code == EOPNOTSUPP) && (successes_of(process, op->name) || successes_of(process, classic));
+
+    /* Without one of each of these, in whichever form, there is no traffic. */
+    static const char *const essentials[] = {"create_qp", "create_cq", "_alloc_pd", "_reg_mr"};
+    for (size_t i = 0; i < G_N_ELEMENTS(essentials); i++)
+        if (strstr(op->name, essentials[i]))
+            return (code == EINVAL || code == EOPNOTSUPP) && successes_of(process, essentials[i]);
+    return op->role == FT_ROLE_OPEN || op->role == FT_ROLE_REGISTER;
 }
 
 const struct call *blocking_failure(const struct process *process, const char *device)
 {
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-        if (!is_completion(call) && !is_feature_test(process, call->op, call->code) &&
-            (!device || same_text(call_detail(call, "device"), device)))
-            return call;
+    if (!is_completion(call) && !is_feature_test(process, call->op, call->code) &&
+        (!device || same_text(call_detail(call, "device"), device)))
+        return call;
     return NULL;
 }
 

@@ -170,6 +170,13 @@ static int serve(const struct ib_uverbs_cmd_hdr *header)
                                                                                         .max_mtu = MTU_4096,
                                                                                         .active_mtu = MTU_4096};
         return 0;
+    case IB_USER_VERBS_CMD_REG_MR: {
+        static uint32_t key;
+        key++;
+        *(struct ib_uverbs_reg_mr_resp *)reply =
+            (struct ib_uverbs_reg_mr_resp){.mr_handle = key, .lkey = key, .rkey = key};
+        return 0;
+    }
     case IB_USER_VERBS_CMD_CREATE_CQ: {
         const struct ib_uverbs_create_cq *create = command;
         struct ib_uverbs_create_cq_resp *created = reply;
@@ -183,7 +190,7 @@ static int serve(const struct ib_uverbs_cmd_hdr *header)
         close(pair->socket);
         return 0;
     }
-    default: /* protection domains, regions, address handles and state changes need no more than a reply of zeros */
+    default: /* protection domains, address handles and state changes need no more than a reply of zeros */
         return 0;
     }
 }
