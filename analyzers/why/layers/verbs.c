@@ -33,7 +33,8 @@ static bool was_opened(const struct process *process, const char *device)
 
 static bool is_used_directly(const struct process *process)
 {
-    const unsigned choosers = FT_LAYER_BIT(FT_LAYER_LIBFABRIC) | FT_LAYER_BIT(FT_LAYER_UCX) | FT_LAYER_BIT(FT_LAYER_DAPL);
+    const unsigned choosers =
+        FT_LAYER_BIT(FT_LAYER_LIBFABRIC) | FT_LAYER_BIT(FT_LAYER_UCX) | FT_LAYER_BIT(FT_LAYER_DAPL);
     return !(process->layers_used & choosers);
 }
 
@@ -51,7 +52,7 @@ static void judge(const struct why *why, const struct process *process, const st
         candidate->reason = "it was opened, and its queues are driven without the verbs calls";
     } else if (failure) {
         candidate->verdict = VERDICT_REJECTED;
-        candidate->reason = failure_text(failure);
+        candidate->reason = failure_summary(failure);
     } else if (was_connected(process, device->name)) {
         candidate->verdict = is_used_directly(process) ? VERDICT_CHOSEN : VERDICT_UNKNOWN;
         candidate->reason = is_used_directly(process) ? CHOSEN_REASON : "it was connected, but nothing was sent on it";
@@ -60,10 +61,10 @@ static void judge(const struct why *why, const struct process *process, const st
         candidate->reason = intern_printf("%s is usable, but another device was picked", device->name);
     } else {
         candidate->verdict = VERDICT_UNKNOWN;
-        candidate->reason = intern_printf(was_opened(process, device->name)
-                                              ? "%s is usable and was opened, but nothing was sent on it"
-                                              : "%s is usable and was listed, but was never opened",
-                                          device->name);
+        candidate->reason =
+            intern_printf(was_opened(process, device->name) ? "%s is usable and was opened, but nothing was sent on it"
+                                                            : "%s is usable and was listed, but was never opened",
+                          device->name);
     }
 }
 
@@ -80,9 +81,9 @@ static void add_candidates(struct why *why, const struct process *process)
         any = true;
     }
     if (!any && !carried_traffic(process, NULL))
-        why_add_candidate(why, process,
-                          &(struct candidate){FT_LAYER_VERBS, "verbs", FABRIC_VERBS, VERDICT_ABSENT,
-                                              "the host has no RDMA device"});
+        why_add_candidate(
+            why, process,
+            &(struct candidate){FT_LAYER_VERBS, "verbs", FABRIC_VERBS, VERDICT_ABSENT, "the host has no RDMA device"});
 }
 
 static unsigned usable_devices(const struct process *process)

@@ -69,7 +69,7 @@ bool is_feature_test(const struct process *process, const struct op *op, int64_t
 const struct call *blocking_failure(const struct process *process, const char *device);
 
 /* "ibv_create_cq failed with ENOMEM on mlx5_0": the same on every rank, unlike call_describe(). */
-const char *failure_text(const struct call *call);
+const char *failure_summary(const struct call *call);
 
 /* An active port, if the process uses the RDMA connection manager and no such port has an IP address; or NULL. */
 const struct rdma_port *port_lacking_address(const struct process *process);

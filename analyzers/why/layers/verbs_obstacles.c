@@ -137,7 +137,7 @@ const struct call *blocking_failure(const struct process *process, const char *d
     return NULL;
 }
 
-const char *failure_text(const struct call *call)
+const char *failure_summary(const struct call *call)
 {
     const char *device = call_detail(call, "device");
     return intern_printf("%s failed with %s%s%s", call->op->name, call->error, device ? " on " : "",
@@ -161,7 +161,7 @@ const char *rdma_lost_reason(const struct process *process)
     }
     const struct call *call = blocking_failure(process, NULL);
     if (call)
-        return failure_text(call);
+        return failure_summary(call);
     const struct rdma_port *port = port_lacking_address(process);
     return port ? intern_printf("%s has no IP address, which the RDMA connection manager needs", port->name) : NULL;
 }
