@@ -131,6 +131,8 @@ static unsigned add_findings(struct answer *answer)
         const struct finding *finding = list->pdata[i];
         if (!answer->room->evidence && finding->severity == SEVERITY_NOTE)
             break;
+        if (finding->cause == CAUSE_NOISE && !answer->everything && same_text(finding->fix, NO_FIX_NEEDED))
+            continue;
         if (!finding->follows_from)
             page_gap(answer->page);
         add_finding(answer, finding);

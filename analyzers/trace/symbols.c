@@ -75,22 +75,57 @@ static const char *string_attribute(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
-/* The innermost function, inlined or not, since that is the one that the line is in. */
-static const char *function_from_debug_info(Dwfl_Module *binary, Dwarf_Addr address)
+static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
+    return value;
+}
+
+/* Much of libfabric's and verbs' API is inline, and the place that a user wants is the one that called it. */
+static bool is_library_header(const char *file)
+{
+    static const char *const folders[] = {"/rdma/", "/infiniband/", "/ucp/api/", "/uct/api/", "/dat2/"};
+    for (size_t i = 0; file && g_str_has_suffix(file, ".h") && i < G_N_ELEMENTS(folders); i++) {
+        if (strstr(file, folders[i]))
+            return true;
+    }
+    return false;
+}
+
+static void step_out(Dwarf_Die *unit, Dwarf_Die *inlined, struct location *location)
+{
+    Dwarf_Files *files;
+    const bool has_files = dwarf_getsrcfiles(unit, &files, NULL) == 0;
+    location->file = has_files ? dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file), NULL, NULL) : NULL;
+    location->line = (int)number_attribute(inlined, DW_AT_call_line);
+}
+
+static const char *function_name(Dwarf_Die *function)
+{
+    const char *linked = string_attribute(function, DW_AT_linkage_name);
+    const char *qualified = linked ? demangle(linked) : NULL;
+    return qualified && strstr(qualified, "::") ? qualified : string_attribute(function, DW_AT_name);
+}
+
+/* Names the innermost function, inlined or not, since that is the one that the line is in. */
+static void add_debug_info(Dwfl_Module *binary, Dwarf_Addr address, struct location *location)
 {
     Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(binary, address, &bias), *scopes = NULL;
-    const int count = unit ? dwarf_getscopes(unit, address - bias, &scopes) : 0;
-    const char *name = NULL;
-    for (int i = 0; i < count && !name; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_subprogram && dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
-            continue;
-        const char *linked = string_attribute(&scopes[i], DW_AT_linkage_name);
-        const char *qualified = linked ? demangle(linked) : NULL;
-        name = qualified && strstr(qualified, "::") ? qualified : string_attribute(&scopes[i], DW_AT_name);
+    Dwarf_Die *unit = dwfl_module_addrdie(binary, address, &bias), *innermost = NULL, *scopes = NULL;
+    /* The first call gives an inlined function's scopes where it was defined, and the second where it was called. */
+    const int count =
+        unit && dwarf_getscopes(unit, address - bias, &innermost) > 0 ? dwarf_getscopes_die(innermost, &scopes) : 0;
+    for (int i = 0; i < count && !location->function; i++) {
+        const int tag = dwarf_tag(&scopes[i]);
+        if (tag == DW_TAG_inlined_subroutine && is_library_header(location->file))
+            step_out(unit, &scopes[i], location);
+        else if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+            location->function = function_name(&scopes[i]);
     }
+    free(innermost);
     free(scopes);
-    return name;
 }
 
 /* In a stripped file the nearest symbol is often another function's, so the address must lie inside it. */
@@ -109,11 +144,11 @@ struct location symbols_look_up(const struct module *module, uint64_t offset)
     if (!binary)
         return location;
     const Dwarf_Addr call = offset - 1;
-    location.function = function_from_debug_info(binary, call);
-    if (!location.function)
-        location.function = function_from_symbols(binary, call);
     Dwfl_Line *line = dwfl_module_getsrc(binary, call);
     if (line)
         location.file = dwfl_lineinfo(line, NULL, &location.line, NULL, NULL, NULL);
+    add_debug_info(binary, call, &location);
+    if (!location.function)
+        location.function = function_from_symbols(binary, call);
     return location;
 }

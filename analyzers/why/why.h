@@ -73,6 +73,9 @@ struct error {
     struct ranks ranks;
 };
 
+/* The fix of a `noise` finding about which the user saw nothing, and which is therefore not worth a place on screen. */
+#define NO_FIX_NEEDED "None is needed."
+
 struct finding {
     enum cause cause;
     enum severity severity;

@@ -63,33 +63,37 @@ void ft_call_keep(struct ft_call *call)
     call->kept |= calls.calls_spent < ASKED_FOR_BUDGET;
 }
 
-static void write_enter(struct ft_call *call, uint64_t start_ns, ft_nesting outer)
+static struct ft_event_enter *write_enter(struct ft_call *call, uint64_t start_ns, ft_nesting outer)
 {
     call->id = ++calls.last_id;
     ft_note_module(call->site);
     char *const end = call->details.text + call->arguments_length;
     const char first_of_results = *end;
     *end = '\0';
-    FT_APPEND(enter, .start_ns = start_ns, .site = call->site, .call = call->id, .parent = call->parent,
-              .op = ft_op_id(call->op), .inside = (uint16_t)outer, .name = call->op->name,
-              .details = call->details.text);
+    struct ft_event_enter *event = FT_APPEND(
+        enter, .start_ns = start_ns, .site = call->site, .call = call->id, .parent = call->parent,
+        .op = ft_op_id(call->op), .inside = (uint16_t)outer, .name = call->op->name, .details = call->details.text);
     *end = first_of_results;
+    return event;
 }
 
 void ft_call_enter(struct ft_call *call)
 {
     struct ft_thread *thread = ft_current_thread;
+    struct ft_event_enter *event = NULL;
     call->arguments_length = call->details.length;
     if (call->kept && thread) {
         if (calls.kept[ft_op_id(call->op)] < KEPT_OF_AN_OP)
             calls.kept[ft_op_id(call->op)]++;
-        write_enter(call, ft_now(), thread->nesting);
+        event = write_enter(call, ft_now(), thread->nesting);
         thread->call = call->id;
     }
     if (!ft_span_begin(&call->span, call->op, call->site, FT_TIME_ALWAYS)) {
         call->span.thread = NULL;
         return;
     }
+    if (event) /* so that the time taken to write it is not part of the call */
+        FT_PUBLISH(event->start_ns, call->span.start_ns);
     call->span.thread->nesting |= (ft_nesting)FT_IN_CONTROL_CALL << FT_NESTING_LAYER_SHIFT;
     ft_span_waits_for(&call->span, FT_PEER_NONE, 0, 0);
 }
