@@ -1,7 +1,7 @@
 /* `fabtrace time` for a terminal: the answer, then the proof. */
 #include "time/time.h"
 
-enum { INDENT = 2, BAR_CELLS = 16, EIGHTHS = 8 };
+enum { INDENT = 2, BAR_CELLS = 16, EIGHTHS = 8, NOTABLE_ONE_IN = 20 };
 
 /* How many rows of each table fit on one screen. */
 enum { FINDING_ROWS = 2, STRAGGLER_ROWS = 2, OPERATION_ROWS = 5, SIZE_ROWS = 3, SITE_ROWS = 4, OTHER_ROWS = 2 };
@@ -86,6 +86,9 @@ static void add_breakdowns(const struct view *view)
         append_amount(text, ft_layer_name(layer), total->own_ns[layer]);
     if (strchr(text->str, ','))
         page_line(view->page, 0, STYLE_FAINT, "Each layer's own: %s", text->str);
+    if (total->descheduled_ns > total->wall_ns / NOTABLE_ONE_IN)
+        page_line(view->page, 0, STYLE_FAINT, "Within these: %s (%s) waiting for a CPU",
+                  duration(total->descheduled_ns), share(total->descheduled_ns, total->wall_ns));
     if (total->paused_ns)
         page_line(view->page, 0, STYLE_FAINT, "Left out: %s paused by MPI_Pcontrol", duration(total->paused_ns));
 }
@@ -162,9 +165,14 @@ static void add_late_sites(const struct view *view)
         page_line(view->page, 0, STYLE_WARNING, "Some operations are missing, so these cover only part of the run.");
 }
 
+static const char *title_of(const struct op *op, enum ft_kind kind)
+{
+    return intern_printf("%s%s", op->name, kind == FT_KIND_COMPLETION ? " (to completion)" : "");
+}
+
 static const char *operation_title(const struct operation_time *operation)
 {
-    return intern_printf("%s%s", operation->op->name, operation->kind == FT_KIND_COMPLETION ? " (to completion)" : "");
+    return title_of(operation->op, operation->kind);
 }
 
 static const char *total_of(const struct tally *tally)
@@ -198,10 +206,11 @@ static void add_operation_details(const struct view *view, struct table *table, 
     }
 }
 
-/* Start-up and finalize are in the first table. */
+/* Start-up and finalize are in the first table, and a Sendrecv's receiving half has the times of the call. */
 static bool is_shown(const struct view *view, const struct op *op)
 {
-    return view->everything || (op->role != FT_ROLE_INIT && op->role != FT_ROLE_FINALIZE);
+    const bool is_half = op->role == FT_ROLE_RECEIVE && g_str_has_prefix(op->name, "MPI_Sendrecv");
+    return view->everything || (op->role != FT_ROLE_INIT && op->role != FT_ROLE_FINALIZE && !is_half);
 }
 
 static void add_operations(const struct view *view)
@@ -238,7 +247,7 @@ static void add_sizes(const struct view *view)
             const struct size_row row = {operation, size};
             if (operation->tally.bytes && view->everything)
                 g_array_append_val(sizes, row);
-            else if (size->tally.bytes)
+            else if (size->tally.bytes && is_shown(view, operation->op))
                 keep_first(sizes, SIZE_ROWS, &row, compare_size_rows);
         }
     }
@@ -303,14 +312,14 @@ static void add_slowest(const struct view *view)
     const GArray *slowest = view->timing->slowest;
     if (!slowest->len)
         return;
-    struct table *table = table_new("lrrrcRc");
+    struct table *table = table_new("crRrcRc");
     table_header(table, "Slowest", "took", "at", "rank", "peer", "bytes", "");
     for (guint index = 0; index < rows(view, slowest->len, OTHER_ROWS); index++) {
         const struct slow_operation *slow = &g_array_index(slowest, struct slow_operation, index);
         const struct operation *operation = slow->operation;
         const char *peer = peer_name(slow->process, operation->op, operation->event.peer);
-        table_row(table, operation->op->name, duration(operation->event.duration_ns), duration(slow->at_ns),
-                  intern_printf("%d", slow->process->rank), peer ? peer : "-",
+        table_row(table, title_of(operation->op, operation->event.kind), duration(operation->event.duration_ns),
+                  duration(slow->at_ns), intern_printf("%d", slow->process->rank), peer ? peer : "-",
                   format_bytes((double)operation->event.bytes), site_locate(operation->site)->text);
     }
     add_table(view, table);

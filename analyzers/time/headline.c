@@ -1,8 +1,11 @@
 /* "Is it the network, one slow rank, or my code?" */
 #include "time/time.h"
 
-/* Below this share of the wall time, computation is not the answer while something else is large. */
+/* Past this share of the wall time in calls, the answer is one of their parts, even if another part is larger. */
 static const double MOSTLY = 0.5;
+
+/* Past this share without a CPU, the parts say more about the host than about the job. */
+static const double CROWDED = 0.33;
 
 static const char *culprit_of(enum cause cause)
 {
@@ -18,14 +21,15 @@ static const char *culprit_of(enum cause cause)
     }
 }
 
+/* Each is followed by "N% of the time". */
 static const char *const ANSWERS[PART_COUNT] = {
-    [PART_STARTUP] = "It is start-up",
-    [PART_COMPUTE] = "It is your code",
-    [PART_WAITING] = "Ranks wait for each other",
-    [PART_TRANSFER] = "It is communication",
-    [PART_BACK_PRESSURE] = "Send queues are full",
-    [PART_REGISTRATION] = "It is memory registration",
-    [PART_FINALIZE] = "It is shutting down",
+    [PART_STARTUP] = "It is start-up, which takes",
+    [PART_COMPUTE] = "It is your code: computation takes",
+    [PART_WAITING] = "Ranks wait for each other for",
+    [PART_TRANSFER] = "It is communication: transfers take",
+    [PART_BACK_PRESSURE] = "Send queues are full: back-pressure takes",
+    [PART_REGISTRATION] = "It is memory registration, which takes",
+    [PART_FINALIZE] = "It is shutting down, which takes",
 };
 
 static enum part largest_part(const struct split *total)
@@ -49,7 +53,10 @@ const char *timing_headline(const struct timing *timing)
     const struct split *total = &timing->total;
     if (!total->wall_ns)
         return "No time was recorded.";
+    const double wall_ns = (double)total->wall_ns;
+    if ((double)total->descheduled_ns > CROWDED * wall_ns)
+        return intern_printf("The CPUs are crowded: the job waited for one for %.0f%% of the time.",
+                             percent((double)total->descheduled_ns, wall_ns));
     const enum part part = largest_part(total);
-    return intern_printf("%s: %s takes %.0f%% of the time.", ANSWERS[part], part_title(part),
-                         percent((double)total->parts[part], (double)total->wall_ns));
+    return intern_printf("%s %.0f%% of the time.", ANSWERS[part], percent((double)total->parts[part], wall_ns));
 }

@@ -2,12 +2,15 @@
 
 #include "trace/operations.h"
 
+/* A kept call is written down before its operation begins; this allows for a stall in between. */
+enum { SAME_CALL_NS = 100 * 1000 * 1000 };
+
 struct walk {
     const struct process *process;
     int64_t origin;
     happening_visitor *visit;
     void *data;
-    GHashTable *call_starts; /* control calls are operations too, and must not show twice */
+    GHashTable *calls; /* by duration: control calls are operations too, and must not show twice */
     bool stopped;
 };
 
@@ -29,8 +32,8 @@ static void visit_call(struct walk *walk, const struct call *call)
                                   .call = call,
                                   .failed = call->failed,
                                   .unfinished = !call->finished};
-    if (call->duration_ns || !call->finished)
-        g_hash_table_insert(walk->call_starts, (gpointer)&call->start_ns, (gpointer)call->op);
+    if (call->duration_ns)
+        g_hash_table_insert(walk->calls, (gpointer)&call->duration_ns, (gpointer)call);
     visit_between(walk, &happening, call->start_ns,
                   call->finished ? call->start_ns + call->duration_ns : process_last_seen_ns(walk->process));
 }
@@ -39,7 +42,8 @@ static void visit_operation(struct walk *walk, uint16_t thread, const struct ft_
 {
     const struct op *op = process_op(walk->process, event->op);
     const uint64_t start_ns = excess(event->end_ns, event->duration_ns);
-    if (!op || g_hash_table_lookup(walk->call_starts, &start_ns) == op)
+    const struct call *call = g_hash_table_lookup(walk->calls, &event->duration_ns);
+    if (!op || (call && call->op == op && call->thread == thread && start_ns - call->start_ns < SAME_CALL_NS))
         return;
     struct happening happening = {.thread = thread,
                                   .op = op,
@@ -51,11 +55,18 @@ static void visit_operation(struct walk *walk, uint16_t thread, const struct ft_
     visit_between(walk, &happening, start_ns, event->end_ns);
 }
 
+static bool has_unfinished_call(const struct process *process, const struct thread *thread)
+{
+    FOR_EACH_POINTER(const struct call, call, process->calls)
+        if (!call->finished && call->thread == thread->index && call->op == thread->op)
+            return true;
+    return false;
+}
+
 static void visit_open_call(struct walk *walk, const struct thread *thread)
 {
     const uint64_t since_ns = thread->row.since_ns;
-    if (thread->row.state != FT_THREAD_INSIDE || !thread->op || !since_ns ||
-        g_hash_table_contains(walk->call_starts, &since_ns))
+    if (thread->row.state != FT_THREAD_INSIDE || !thread->op || !since_ns || has_unfinished_call(walk->process, thread))
         return;
     struct happening happening = {.thread = thread->index,
                                   .op = thread->op,
@@ -67,8 +78,8 @@ static void visit_open_call(struct walk *walk, const struct thread *thread)
 
 void history_visit(const struct process *process, int64_t origin, happening_visitor *visit, void *data)
 {
-    g_autoptr(GHashTable) call_starts = g_hash_table_new(g_int64_hash, g_int64_equal);
-    struct walk walk = {process, origin, visit, data, call_starts, false};
+    g_autoptr(GHashTable) calls = g_hash_table_new(g_int64_hash, g_int64_equal);
+    struct walk walk = {process, origin, visit, data, calls, false};
     FOR_EACH_POINTER(const struct call, call, process->calls)
         visit_call(&walk, call);
 

@@ -20,8 +20,10 @@ struct reader {
 struct matcher {
     struct ledger ledger;
     struct meetings meetings;
-    GHashTable *sizes; /* of communicators, by communicator_key() */
-    GPtrArray *heap;   /* struct reader *, the earliest event on top */
+    GHashTable *sizes;    /* of communicators, by communicator_key() */
+    GHashTable *paused;   /* the ranks whose latest MPI_Pcontrol paused the profile */
+    const char *pcontrol; /* that call's name, interned */
+    GPtrArray *heap;      /* struct reader *, the earliest event on top */
 };
 
 static int64_t event_start(const struct reader *reader)
@@ -66,7 +68,7 @@ static void end_stall(struct matcher *matcher, struct reader *reader, const stru
     if (!reader->stall)
         return;
     struct stall *stall = current_stall(reader);
-    stall->op = op;
+    stall->op = g_hash_table_contains(matcher->paused, reader->rank) ? NULL : op;
     stall->site = reader->event->site;
     stall->start = event_start(reader);
     stall_release(stall, &matcher->ledger);
@@ -87,6 +89,10 @@ static void read_event(struct matcher *matcher, struct reader *reader)
         read_collective(matcher, reader);
     if (is_call)
         end_stall(matcher, reader, op);
+    if (op->name == matcher->pcontrol && event->tag)
+        g_hash_table_remove(matcher->paused, reader->rank);
+    else if (op->name == matcher->pcontrol)
+        g_hash_table_add(matcher->paused, (gpointer)reader->rank);
 }
 
 static bool advance(struct reader *reader)
@@ -159,7 +165,8 @@ struct matching *matching_build(const struct balance *balance)
 {
     g_autoptr(GHashTable) sizes = communicator_sizes(balance);
     g_autoptr(GPtrArray) heap = g_ptr_array_new();
-    struct matcher matcher = {.sizes = sizes, .heap = heap};
+    g_autoptr(GHashTable) paused = g_hash_table_new(NULL, NULL);
+    struct matcher matcher = {.sizes = sizes, .paused = paused, .pcontrol = intern("MPI_Pcontrol"), .heap = heap};
     ledger_open(&matcher.ledger, balance);
     meetings_open(&matcher.meetings, &matcher.ledger);
     open_readers(&matcher, balance);

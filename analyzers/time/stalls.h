@@ -6,7 +6,7 @@
 
 struct stall {
     const struct rank_time *rank;
-    const struct op *op; /* NULL until the call itself has been read */
+    const struct op *op; /* NULL until the call itself has been read, and if the profile was paused */
     uint64_t site;       /* a return address */
     int64_t start, end;  /* host_time() */
     bool on_counted_thread;

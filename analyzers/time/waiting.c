@@ -6,8 +6,8 @@
  */
 #include "time/balance.h"
 
-/* Blocking for less than this share of a rank's working time ties it to nobody. */
-static const double TIE_SHARE = 0.005;
+/* A rank is tied to a peer or communicator that blocked it for this share of what the worst one did. */
+static const double TIE_SHARE = 0.1;
 
 /* A straggler is late by at least this share of its working time, and then some. */
 static const double STRAGGLER_SHARE = 0.05;
@@ -35,9 +35,23 @@ static void join(int *groups, int one, int other)
     groups[find_group(groups, one)] = find_group(groups, other);
 }
 
-static bool ties(const struct rank_time *rank, uint64_t blocked_ns)
+static uint64_t blocked_on_peer_ns(const struct ft_event_traffic *traffic)
 {
-    return (double)blocked_ns > TIE_SHARE * (double)split_working_ns(&rank->split);
+    return traffic->channel || traffic->paused ? 0 : traffic->send_ns + traffic->receive_ns;
+}
+
+/* Blocking for longer than this ties the rank to others. One that hardly blocks at all is tied only by them. */
+static uint64_t tie_ns(const struct rank_time *rank)
+{
+    if ((double)split_communication_ns(&rank->split) < STRAGGLER_SHARE * (double)split_working_ns(&rank->split))
+        return UINT64_MAX;
+    uint64_t longest_ns = 0;
+    FOR_EACH(const struct ft_event_communicator, communicator, rank->process->rows[FT_EVENT_communicator])
+        longest_ns = MAX(longest_ns, communicator->collective_ns);
+    FOR_EACH(const struct ft_event_traffic, traffic, rank->process->traffic)
+        if (traffic->peer >= 0)
+            longest_ns = MAX(longest_ns, blocked_on_peer_ns(traffic));
+    return whole(TIE_SHARE * (double)longest_ns);
 }
 
 static void join_by_communicators(const struct balance *balance, int *groups)
@@ -46,9 +60,10 @@ static void join_by_communicators(const struct balance *balance, int *groups)
     g_autoptr(GHashTable) blocked = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct rank_time *ranks = &g_array_index(balance->ranks, struct rank_time, 0);
     FOR_EACH(struct rank_time, rank, balance->ranks) {
+        const uint64_t least_ns = tie_ns(rank);
         FOR_EACH(const struct ft_event_communicator, communicator, rank->process->rows[FT_EVENT_communicator]) {
             const gint64 key = communicator_key(rank->process, communicator->context);
-            if (ties(rank, communicator->collective_ns) && !g_hash_table_contains(blocked, &key))
+            if (communicator->collective_ns > least_ns && !g_hash_table_contains(blocked, &key))
                 g_hash_table_insert(blocked, g_memdup2(&key, sizeof key), rank);
         }
     }
@@ -66,8 +81,9 @@ static void join_by_peers(const struct balance *balance, int *groups)
 {
     for (guint index = 0; index < balance->ranks->len; index++) {
         const struct rank_time *rank = &g_array_index(balance->ranks, struct rank_time, index);
+        const uint64_t least_ns = tie_ns(rank);
         FOR_EACH(const struct ft_event_traffic, traffic, rank->process->traffic) {
-            if (traffic->channel || traffic->paused || !ties(rank, traffic->send_ns + traffic->receive_ns))
+            if (blocked_on_peer_ns(traffic) <= least_ns)
                 continue;
             const int peer = balance_index(balance, process_peer_rank(rank->process, traffic->peer));
             if (peer >= 0)

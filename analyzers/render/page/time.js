@@ -49,6 +49,7 @@ function breakdownBlock(data) {
     })),
     startup && faint(`In start-up: ${startup}.`),
     total.layers.length > 1 && faint(`Each layer's own: ${amounts(total.layers.map((each) => [each.layer, each.own_ns]))}.`),
+    total.descheduled_ns > total.wall_ns / 20 && faint(`Within these: ${duration(total.descheduled_ns)} waiting for a CPU.`),
     total.paused_ns > 0 && faint(`Left out: ${duration(total.paused_ns)} paused by MPI_Pcontrol.`),
     folded(AS_TABLE, table("Time", [textColumn("Part", "title"), numberColumn("Time", "ns", duration)], parts)));
 }

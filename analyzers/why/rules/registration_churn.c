@@ -36,7 +36,7 @@ static void find_registration_churn(struct why *why, const struct process *proce
         return;
     struct rank_time rank;
     rank_time_measure(&rank, process);
-    const double run_ns = (double)(rank.end_ns - rank.begin_ns);
+    const double run_ns = (double)(split_working_ns(&rank.split) + rank.split.paused_ns);
     if ((double)churn.repeated_ns < CHURN_SHARE * run_ns + CHURN_MARGIN_NS)
         return;
 

@@ -92,12 +92,14 @@ static void report_imbalance(struct why *why, const struct balance *balance)
     if (!explained || (double)waiting_ns < IMBALANCE_SHARE * working_ns + WARNING_MARGIN_NS * ranks)
         return;
     struct finding *finding =
-        why_add_finding(why, NULL,
+        why_add_finding(why, why->run->processes->pdata[0],
                         &(struct finding){.cause = CAUSE_STRAGGLER,
                                           .severity = SEVERITY_NOTE,
                                           .confidence = SUSPECTED,
                                           .summary = "The work is out of balance, but no one rank is the late one.",
                                           .fix = "Even out the work within each step, or synchronise less often."});
+    if (finding)
+        ranks_clear(&finding->ranks);
     finding_add_evidence(finding, "the ranks waited for each other for %s in all, %.0f%% of their time",
                          format_duration((double)waiting_ns), percent((double)waiting_ns, working_ns));
 }

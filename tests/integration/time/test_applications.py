@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import OPENMPI, require, run, scratch
+from harness.planted import timed
 
 MELT = Path(__file__).parents[2] / "programs/time/melt.lammps"
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
@@ -29,7 +30,11 @@ def assert_counts_equal(command: list, folder: Path) -> None:
     """Both tracers watch the same launch, since hpcc's counts depend on timing."""
     done = run([*OPENMPI.launcher(2), require("eztrace"), "-t", "openmpi", *command], cwd=folder, timeout=300)
     theirs = eztrace_counts(folder)
-    ours = {name: entry["count"] for name, entry in done.trace.operations().items()}
+    # The program's calls reach us through EZTrace's wrappers of the same name. The others are EZTrace's own.
+    ours = collections.Counter()
+    for site in done.trace.time()["sites"]:
+        if site["function"] == site["name"]:
+            ours[site["name"]] += site["count"]
     assert MESSAGE_CALLS <= set(theirs)
     assert {name: ours.get(name) for name in theirs} == dict(theirs)
 
@@ -46,6 +51,7 @@ def test_hpcc_counts_equal_eztraces():
     assert_counts_equal([require("hpcc")], folder)
 
 
+@timed
 def test_lammps_agrees_on_the_time():
     done = run([*OPENMPI.launcher(2), *lammps()])
     rows = re.findall(r"(?m)^(Pair|Neigh|Comm|Output|Modify)\s*\|\s*(\S+)\s*\|\s*(\S+)\s*\|\s*(\S+)", done.stdout)
@@ -56,7 +62,7 @@ def test_lammps_agrees_on_the_time():
 
     # Its Comm is these calls and the packing around them.
     exchanges = ("MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Sendrecv")
-    ours = sum(entry["total_ns"] for entry in time["operations"] if entry["name"] in exchanges) / 2
+    ours = sum(done.trace.operations()[name]["total_ns"] for name in exchanges) / 2
     assert ours == pytest.approx(mean["Comm"], abs=0.1 * loop)
     computation = mean["Pair"] + mean["Neigh"] + mean["Modify"]
     outside_the_loop = (time["phases"]["compute_ns"] + time["phases"]["communication_ns"]) / 2 - loop

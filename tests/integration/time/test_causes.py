@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import OPENMPI, program, run, run_in_guest
-from harness.planted import plant, read_planted
+from harness.planted import plant, read_planted, timed
 
 WITHIN = 0.1
 OVER_TCP = ("--mca", "btl", "self,tcp")
@@ -21,6 +21,7 @@ def causes(trace, severities=("error", "warning")) -> list[str]:
 
 @pytest.mark.provokes("straggler")
 @pytest.mark.parametrize("mode", ["profile", "full"])
+@timed
 def test_late_rank(mode):
     planted = plant("late_rank", 4, 2, mode=mode)
     first = planted.trace.why()["findings"][0]
@@ -34,6 +35,7 @@ def test_late_rank(mode):
     assert straggler["cost_ns"] == pytest.approx(3 * planted.ns[2], rel=WITHIN)
 
 
+@timed
 def test_waiting_down_a_chain_is_charged_to_its_start():
     planted = plant("chain", 4)
     (straggler,) = planted.trace.time()["stragglers"]
@@ -41,6 +43,7 @@ def test_waiting_down_a_chain_is_charged_to_its_start():
     assert straggler["cost_ns"] == pytest.approx(3 * planted.ns[0], rel=WITHIN)
 
 
+@timed
 def test_a_rank_is_compared_only_with_those_it_works_with():
     planted = plant("two_teams", 4)
     (straggler,) = planted.trace.time()["stragglers"]
@@ -48,6 +51,7 @@ def test_a_rank_is_compared_only_with_those_it_works_with():
     assert straggler["cost_ns"] == pytest.approx(planted.ns[0], rel=WITHIN)
 
 
+@timed
 def test_slow_host():
     planted = plant("late_half", 4, hosts=2)
     finding = planted.trace.finding("straggler")
@@ -57,6 +61,7 @@ def test_slow_host():
     assert cost == pytest.approx(planted.ns[2] + planted.ns[3], rel=WITHIN)
 
 
+@timed
 def test_a_different_late_rank_each_step_is_imbalance():
     planted = plant("late_in_turn", 4)
     time = planted.trace.time()
@@ -66,6 +71,7 @@ def test_a_different_late_rank_each_step_is_imbalance():
 
 
 @pytest.mark.near_miss("straggler")
+@timed
 def test_balanced_and_healthy():
     planted = plant("balanced", 2)
     planted.trace.assert_healthy()
@@ -76,11 +82,13 @@ def test_balanced_and_healthy():
 
 
 @pytest.mark.near_miss("straggler")
+@timed
 def test_work_that_nobody_waits_for_makes_no_straggler():
     assert plant("work_after_the_last_call", 2).trace.time()["stragglers"] == []
 
 
 @pytest.mark.provokes("degraded-link")
+@timed
 def test_slow_link():
     planted = plant("every_pair", 4, 2, options=OVER_TCP, hosts=4, setup=SLOW_NODE3)
     first = planted.trace.why()["findings"][0]
@@ -95,6 +103,7 @@ def test_slow_link():
 
 
 @pytest.mark.near_miss("degraded-link")
+@timed
 def test_equal_links():
     assert plant("every_pair", 4, 2, options=OVER_TCP, hosts=4).trace.time()["slow_links"] == []
 
@@ -107,10 +116,14 @@ def test_oversubscription():
     assert any(re.match(r"cost: these ranks waited for a CPU", line) for line in first["evidence"])
     time = planted.trace.time()
     assert time["headline"].startswith("Ranks compete for CPUs.")
-    assert time["attribution"]["descheduled_ns"] == pytest.approx(sum(planted.ns.values()), rel=WITHIN)
+    # The program measures only between MPI_Init and MPI_Finalize.
+    planted_ns = sum(planted.ns.values())
+    unmeasured_ns = time["phases"]["init_ns"] + time["phases"]["finalize_ns"]
+    assert planted_ns * (1 - WITHIN) < time["attribution"]["descheduled_ns"] < planted_ns + unmeasured_ns
 
 
 @pytest.mark.provokes("small-messages")
+@timed
 def test_small_messages():
     finding = plant("small_messages", 2, 30_000).trace.finding("small-messages")
     assert (finding["severity"], finding["ranks"]) == ("note", "0-1")

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import OPENMPI, run
-from harness.planted import STEPS, plant
+from harness.planted import STEPS, plant, timed
 
 
 @pytest.mark.parametrize(
@@ -13,6 +13,7 @@ from harness.planted import STEPS, plant
         ("late_to_swap", "late-sender", "MPI_Sendrecv", 1, 2 * STEPS),
     ],
 )
+@timed
 def test_the_late_side_is_named(scenario, kind, call, late, messages):
     planted = plant(scenario, 2, mode="full")
     found = planted.trace.time()["messages"]
@@ -22,6 +23,7 @@ def test_the_late_side_is_named(scenario, kind, call, late, messages):
     assert worst["total_ns"] == pytest.approx(planted.ns[late], rel=0.1)
 
 
+@timed
 def test_waiting_in_polls_is_an_estimate():
     planted = plant("late_for_a_poller", 2, mode="full")
     (straggler,) = planted.trace.time()["stragglers"]

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from harness import OPENMPI, fabtrace, require, run, start
-from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, hostile_run, multiplied, plant
+from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, hostile_run, multiplied, plant, timed
 
 PARTS = ["startup", "compute", "waiting", "transfer", "back_pressure", "registration", "finalize"]
 LARGE_BYTES = 256 << 10
@@ -60,12 +60,14 @@ def test_empty_polls_count_as_calls_and_are_estimates():
     assert test["empty"] > 0 and test["estimated"]
 
 
+@timed
 def test_the_slowest_operations():
     slowest = plant("chain", 4).trace.time()["slowest"][0]
     assert (slowest["name"], slowest["peer"], slowest["function"]) == ("MPI_Recv", str(slowest["rank"] - 1), "chain")
     assert slowest["duration_ns"] > 25e6
 
 
+@timed
 def test_change_over_the_run():
     course = plant("late_from_halfway", 2, 1).trace.time("--rank", "0")["course"]
 
@@ -75,6 +77,7 @@ def test_change_over_the_run():
     assert in_calls(course[2:10]) < 0.5 < in_calls(course[-10:-2])
 
 
+@timed
 def test_a_paused_warm_up_is_left_out():
     planted = plant("warm_up", 2, mode="full")
     time = planted.trace.time()
@@ -166,3 +169,9 @@ def test_hostile_names_stay_text():
     assert HOSTILE_FUNCTION in text and "=A1<b>\"'" in text and "=cmd|<i>" in text
     assert all(character == "\n" or character.isprintable() for character in text)
     assert HOSTILE_FUNCTION in [site["function"] for site in hostile_run().time()["sites"]]
+
+
+def test_an_escape_code_in_the_programs_name_stays_text():
+    text = hostile_run("title\x1b]0;x\x07").text("time")
+    assert text.startswith("title")
+    assert all(character == "\n" or character.isprintable() for character in text)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 50, BUFFER_BYTES = 2 << 20 };
+enum { ROUNDS = 200, PAGE_BYTES = 4096, BUFFER_BYTES = 32 << 20 };
 
 static long now_ns(void)
 {
@@ -19,13 +19,13 @@ int main(int argc, char **argv)
     const int fresh = argc > 1 && strcmp(argv[1], "fresh") == 0;
     struct ibv_device **devices = ibv_get_device_list(NULL);
     struct ibv_pd *domain = ibv_alloc_pd(ibv_open_device(devices[0]));
-    char *memory = calloc(ROUNDS, BUFFER_BYTES);
+    char *memory = calloc(1, BUFFER_BYTES + ROUNDS * PAGE_BYTES);
     long planted_ns = 0;
     int status = EXIT_SUCCESS;
-    for (long round = 0; round < (fresh ? ROUNDS : 4 * ROUNDS) && status == EXIT_SUCCESS; round++) {
+    for (long round = 0; round < ROUNDS && status == EXIT_SUCCESS; round++) {
         const long start_ns = now_ns();
         struct ibv_mr *region =
-            ibv_reg_mr(domain, memory + (fresh ? round * BUFFER_BYTES : 0), BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
+            ibv_reg_mr(domain, memory + (fresh ? round * PAGE_BYTES : 0), BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
         if (!region || ibv_dereg_mr(region) != 0)
             status = EXIT_FAILURE;
         planted_ns += now_ns() - start_ns;
