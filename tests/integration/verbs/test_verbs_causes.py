@@ -12,7 +12,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set", "-ipc_lock", "--inh-caps", "-ipc_lo
 
 
 def scenarios():
-    return program("verbs/scenarios.c", "-libverbs")
+    return program("verbs/scenarios.c", "-libverbs", "-lmlx5")
 
 
 def alarms(result):
@@ -183,3 +183,11 @@ def test_a_protection_error_with_gpu_memory():
 @pytest.mark.near_miss("acs")
 def test_a_protection_error_without_gpu_memory():
     assert alarms(run([scenarios(), "writes"], check=False, **memory_device(FAIL_STATUS=LOCAL_PROTECTION))) == []
+
+
+@pytest.mark.provokes("peermem", real=False)
+def test_peer_memory_is_gone_after_an_ofed_upgrade():
+    upgraded = {**NO_PEER_MEMORY, "/usr/bin/ofed_info": "echo MLNX_OFED_LINUX-23.10-1.1.9.0:"}
+    assert_first(gpu_writes(upgraded, FAIL_GPU_MEMORY=1), "peermem", "confirmed", "upgrade to MLNX_OFED_LINUX-23.10")
+    before_any_job = list_devices("mlx5-ib", "nvidia", changes=upgraded)
+    assert_first(before_any_job, "peermem", "confirmed", "reinstalled")

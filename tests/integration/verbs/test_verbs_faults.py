@@ -1,7 +1,7 @@
 """Real faults on Soft-RoCE: each shows the call that failed first, its error and its stack, and gets its cause."""
 
 import pytest
-from harness import run_in_guest
+from harness import MPICH, OPENMPI, library, run_in_guest
 
 PINGPONG = "ibv_rc_pingpong -n 5"
 WRITE = "ib_write_bw -F -n 50"
@@ -107,3 +107,31 @@ def test_the_first_failure_has_its_stack(guest, name, call, error):
 @pytest.mark.parametrize("name", [case(name) for name in ("peer dies", "bad key", "short receive", "no listener")])
 def test_a_programs_own_fault_is_not_blamed_on_the_fabric(guest, name):
     guest[name].trace.assert_healthy()
+
+
+@pytest.fixture(scope="module")
+def under_mpi():
+    no_datagrams = library("verbs/no_datagrams.c")
+    mpich = f"timeout 60 mpirun.mpich -n 2 {MPICH.program('harness/hello.c')}"
+    openmpi = f"mpirun.openmpi -n 2 --oversubscribe --mca pml cm --mca mtl ofi {OPENMPI.program('harness/hello.c')}"
+    any_provider = "OMPI_MCA_mtl_ofi_provider_exclude=shm,sockets,udp,ofi_rxd,net"
+    return run_in_guest(
+        {
+            "no datagrams": f"LD_PRELOAD={no_datagrams} traced {mpich}",
+            "memlock": "ulimit -l 64; traced nobody timeout -s KILL 20 ucx_info -e -u t",
+            "no address": f"ip address flush dev eth0; ip link set lo up; {any_provider} traced {openmpi}",
+        }
+    )
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        pytest.param("no datagrams", "bad-autoselect", marks=pytest.mark.provokes("bad-autoselect", real=False)),
+        ("memlock", "memlock"),
+        ("no address", "no-ipoib"),
+    ],
+)
+def test_faults_under_another_layer(under_mpi, name, cause):
+    assert under_mpi[name].trace.why()["findings"][0]["cause"] == cause, under_mpi[name].trace.text("why")

@@ -3,14 +3,14 @@
 import pytest
 from harness import program, run
 from harness.facts import facts
-from harness.rdma import memory_device
+from harness.rdma import efa_device, memory_device
 
 PAUSE_NS = 200_000_000
 DEPTH = 64
 
 
 def scenario(name, check=True, **variables):
-    return run([program("verbs/scenarios.c", "-libverbs"), name], check=check, **memory_device(**variables)).trace
+    return run([program("verbs/scenarios.c", "-libverbs", "-lmlx5"), name], check=check, **memory_device(**variables)).trace
 
 
 def test_unsignalled_requests_and_other_queue_pairs_lend_no_start():
@@ -78,3 +78,14 @@ def test_the_peers_lid_decides_the_scope(peer, scope):
 
 def test_a_disabled_layer_changes_nothing():
     assert scenario("threads", FABTRACE_LAYERS="mpi").runs() == []
+
+
+def test_a_program_that_takes_the_rings_bypasses_the_layer():
+    assert scenario("direct").why()["run"]["layers"]["verbs"] == "bypassed"
+
+
+def test_the_oldest_symbol_versions_keep_their_own_structs():
+    result = run([program("verbs/old_abi.c", "-libverbs")], **efa_device())
+    assert result.stdout == "rdmap0s6\n"
+    calls = result.trace.operations()
+    assert calls["ibv_open_device"]["count"] == calls["ibv_alloc_pd"]["count"] == 1

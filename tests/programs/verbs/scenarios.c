@@ -2,6 +2,7 @@
 #include "connection.h"
 
 #include <dlfcn.h>
+#include <infiniband/mlx5dv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -117,6 +118,13 @@ static void writes(void)
     CHECK(failures == 0);
 }
 
+/* As UCX does before it writes to the queue pair's ring by itself. */
+static void direct(void)
+{
+    struct mlx5dv_obj object = {.qp.in = connect_qp(pd, cq, NULL)};
+    CHECK(!mlx5dv_init_obj(&object, MLX5DV_OBJ_QP));
+}
+
 static void gpu_writes(void)
 {
     void *cuda = dlopen("libcuda.so.1", RTLD_NOW);
@@ -130,9 +138,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"unsignalled", unsignalled},     {"full-queue", full_queue}, {"threads", threads},
-                     {"shared-queue", shared_queue},   {"reset", reset},           {"shut-down", shut_down},
-                     {"registrations", registrations}, {"writes", writes},         {"gpu-writes", gpu_writes}};
+    } scenarios[] = {{"unsignalled", unsignalled},
+                     {"full-queue", full_queue},
+                     {"threads", threads},
+                     {"shared-queue", shared_queue},
+                     {"reset", reset},
+                     {"shut-down", shut_down},
+                     {"registrations", registrations},
+                     {"writes", writes},
+                     {"gpu-writes", gpu_writes},
+                     {"direct", direct}};
     CHECK(argc == 2);
     struct ibv_context *context = open_first_device();
     pd = ibv_alloc_pd(context);

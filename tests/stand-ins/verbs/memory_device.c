@@ -215,3 +215,9 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 {
     return release(qp);
 }
+
+int mlx5dv_init_obj(void *objects, uint64_t types)
+{
+    (void)objects, (void)types;
+    return 0;
+}
