@@ -46,6 +46,7 @@ shim_include = include_directories('include', 'shim')
 shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
                       c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-plt'], gnu_symbol_visibility: 'hidden',
                       link_args: shim_link_args, link_depends: shim_maps, install: true)
+install_man('docs/man/libfabtrace.7')
 
 # The shim looks for the provider beside itself.
 lttng_ust = dependency('lttng-ust', version: '>=2.13', required: get_option('lttng'))
@@ -74,5 +75,6 @@ analyzers = static_library('analyzers', analyzer_sources, format_sources, includ
 analyzers_dep = declare_dependency(link_whole: analyzers, include_directories: analyzer_include,
                                    dependencies: analyzer_dependencies)
 fabtrace = executable('fabtrace', 'analyzers/commands/main.c', dependencies: analyzers_dep, install: true)
+install_man('docs/man/fabtrace.1')
 
 subdir('tests')

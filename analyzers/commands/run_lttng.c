@@ -19,6 +19,9 @@ struct lttng_session {
 /* Out of reach of the Ctrl-C that ends the job, and ended by the alarm if the daemon is stuck. */
 static void detach_with_limit(void *seconds)
 {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
     alarm(GPOINTER_TO_UINT(seconds));
 }

@@ -171,6 +171,9 @@ void ft_forward(enum ft_launcher launcher, int argc, char **argv)
     shim_path = loaded && *loaded != '/' ? realpath(loaded, NULL) : loaded;
     if (!shim_path)
         return;
+    /* The loader would split such a path, so the shim was found by its bare name, and has to be again. */
+    if (strpbrk(shim_path, PRELOAD_SEPARATORS))
+        shim_path = file_name(shim_path);
     const char *preloads = getenv(PRELOAD);
     if (preloads)
         ft_set_variable(PRELOAD, ft_with_shim(preloads));

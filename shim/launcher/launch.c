@@ -30,6 +30,7 @@ static const struct manager managers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", false},
     {"MPIRUN_ID", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK", false},
     {"MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", false},
+    {"WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", false},
     {"SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", true},
     {"PALS_APID", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_RANKID", false},
     {"FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID", false},
@@ -96,6 +97,20 @@ static uint64_t hash_hydra_address(uint64_t hash)
     return found ? ft_hash_text(hash, found + sizeof option) : hash;
 }
 
+/*
+ * Ranks of PyTorch and its kin meet at an address, but launch after launch uses the same one. So on one host their
+ * parent tells launches apart, and on several the scheduler's job.
+ */
+static uint64_t hash_meeting_point(uint64_t hash)
+{
+    hash = ft_hash_text(hash_variable(hash_variable(hash, "MASTER_ADDR"), "MASTER_PORT"), scheduler_job());
+    const char *address = variable("MASTER_ADDR");
+    const bool on_one_host = number_variable("LOCAL_WORLD_SIZE") == number_variable("WORLD_SIZE") || !*address ||
+                             strcmp(address, "localhost") == 0 || strcmp(address, "127.0.0.1") == 0;
+    const pid_t parent = getppid();
+    return on_one_host ? ft_hash_bytes(hash, &parent, sizeof parent) : hash_variable(hash, "SLURM_STEP_ID");
+}
+
 /* What stands for the launch when the shim was given to the ranks alone, as with `mpirun -x LD_PRELOAD=...`. */
 static uint64_t key_from_manager(const struct manager *manager)
 {
@@ -110,8 +125,8 @@ static uint64_t key_from_manager(const struct manager *manager)
         key = hash_variable(hash_variable(key, "SLURM_JOB_ID"), "SLURM_STEP_ID");
         return hash_variable(key, "SLURM_SRUN_COMM_PORT");
     }
-    if (*variable("TORCHELASTIC_RUN_ID"))
-        return hash_variable(hash_variable(key, "MASTER_ADDR"), "MASTER_PORT");
+    if (strcmp(manager->rank, "RANK") == 0)
+        return hash_meeting_point(key);
     if (*variable("OMPI_MCA_orte_hnp_uri"))
         return key;
     /* PRRTE's jobs are "LAUNCH@1", "LAUNCH@2" and so on. */
@@ -144,7 +159,9 @@ void ft_launch_identify(struct ft_launch *launch)
         launch->key = key_from_manager(manager);
 
     if (manager) {
-        launch->world = world_in(launch->key);
+        /* With FABTRACE_RUN, ranks that were started by hand belong together whoever their parents are. */
+        const bool by_hand = strcmp(manager->rank, "RANK") == 0 && *variable("FABTRACE_RUN");
+        launch->world = world_in(by_hand ? hash_variable(hash_variable(0, "MASTER_ADDR"), "MASTER_PORT") : launch->key);
         launch->rank = number_variable(manager->rank);
         launch->size = number_variable(manager->size);
         launch->local_rank = number_variable(manager->local_rank);

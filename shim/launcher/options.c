@@ -106,11 +106,19 @@ static bool may_be_program(const char *word)
     }
 }
 
-/* The options whose two values are names and settings, which can look like anything. */
-static bool takes_parameter(const char *word)
+/* How many values follow an option, for the common ones whose values can look like programs; else 0. */
+static int values_to_skip(enum ft_launcher launcher, const char *word)
 {
-    const size_t length = strlen(word);
-    return length > 3 && strcmp(word + length - 3, "mca") == 0;
+    static const char of_mpirun[] = " launcher launcher-exec bootstrap bootstrap-exec rmk wdir wd outfile-pattern "
+                                    "errfile-pattern output-filename ";
+    static const char of_srun[] = " J job-name p partition A account o output e error D chdir ";
+    const char *name = word + strspn(word, "-");
+    const size_t length = strlen(name);
+    if (launcher != FT_SRUN && length >= 3 && strcmp(name + length - 3, "mca") == 0)
+        return 2;
+    char listed[NAME_MAX];
+    snprintf(listed, sizeof listed, " %s ", name);
+    return length && strstr(launcher == FT_SRUN ? of_srun : of_mpirun, listed) ? 1 : 0;
 }
 
 void ft_forward_in_options(enum ft_launcher launcher, int argc, char **argv)
@@ -126,11 +134,9 @@ void ft_forward_in_options(enum ft_launcher launcher, int argc, char **argv)
             in_program = may_be_program(word);
         } else if (strcmp(word, "--") == 0) {
             in_program = true;
-        } else if (takes_parameter(word)) {
-            i += 2;
         } else {
             const struct option *option = find_option(launcher, word);
-            i += option ? edit_option(option, &argv[i]) : 0;
+            i += option ? edit_option(option, &argv[i]) : values_to_skip(launcher, word);
         }
     }
 }

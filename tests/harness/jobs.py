@@ -150,7 +150,9 @@ def start(
     if hosts:
         words = [TOOLS / "hosts", hosts, *words]
     environment = {"PATH": f"{TOOLS}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME": str(folder)}
-    return Job([str(word) for word in (TOOLS / "isolated", *words)], environment, folder, trace)
+    # Even if the tests are killed, the job does not outlive them.
+    words = ["setpriv", "--pdeathsig", "KILL", TOOLS / "isolated", *words]
+    return Job([str(word) for word in words], environment, folder, trace)
 
 
 def run(command: Command, *, check: bool = True, timeout: float = TIMEOUT_S, **options) -> Result:

@@ -32,8 +32,12 @@ static void close_each(unsigned first, unsigned last)
         close((int)descriptor);
 }
 
-/* Programs may find these two by name on a C library that lacks them. */
+#if !__GLIBC_PREREQ(2, 34)
 int close_range(unsigned first, unsigned last, int flags);
+void closefrom(int first);
+#endif
+
+/* Programs may find these two by name on a C library that lacks them. */
 FT_INTERPOSE(ft_libc, close_range);
 FT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
@@ -47,7 +51,6 @@ FT_EXPORT int close_range(unsigned first, unsigned last, int flags)
     return -1;
 }
 
-void closefrom(int first);
 FT_INTERPOSE(ft_libc, closefrom);
 FT_EXPORT void closefrom(int first)
 {
