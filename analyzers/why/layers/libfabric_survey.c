@@ -228,7 +228,7 @@ static const struct call *failure_below(const struct process *process, const str
     return NULL;
 }
 
-static const char *failure_text(const struct call *call)
+static const char *call_outcome(const struct call *call)
 {
     return intern_printf("%s failed with %s", call->op->name, call->error);
 }
@@ -237,14 +237,14 @@ static const char *failure_beneath(const struct process *process)
 {
     const char *reason = rdma_lost_reason(process);
     const struct call *call = reason ? NULL : failure_below(process, NULL);
-    return call ? failure_text(call) : reason;
+    return call ? call_outcome(call) : reason;
 }
 
 static const char *open_failure(const struct process *process, const struct call *call)
 {
     const struct call *below = failure_below(process, call);
-    const char *cause = below ? failure_text(below) : last_line(process, NULL, FT_LOG_WARNING, call, "");
-    return cause ? intern_printf("%s (%s)", failure_text(call), cause) : failure_text(call);
+    const char *cause = below ? call_outcome(below) : last_line(process, NULL, FT_LOG_WARNING, call, "");
+    return cause ? intern_printf("%s (%s)", call_outcome(call), cause) : call_outcome(call);
 }
 
 const char *survey_reason(const struct survey *survey, const char *core)
