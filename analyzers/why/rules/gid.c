@@ -1,4 +1,5 @@
-/* gid: a RoCE path was set up from no GID, from an empty entry of the table, or from one that does not suit the peer. */
+/* gid: a RoCE path was set up from no GID, from an empty entry of the table, or from one that does not suit the peer.
+ */
 #include "why/layers/verbs_ends.h"
 
 #include <errno.h>
@@ -76,7 +77,8 @@ static bool report(struct why *why, const struct broken_path *path, enum confide
     finding_add_evidence(finding, "%s", call_describe(path->call));
     FOR_EACH_OF(gid, gid, path->process)
         if (path->port && same_text(gid->name, path->port->name))
-            finding_add_evidence(finding, "%s has GID %d: %s, %s", gid->name, (int)gid->index, short_form(gid), gid->type);
+            finding_add_evidence(finding, "%s has GID %d: %s, %s", gid->name, (int)gid->index, short_form(gid),
+                                 gid->type);
     return true;
 }
 
@@ -116,12 +118,32 @@ static bool judge_mismatch(struct why *why, const struct broken_path *path, int 
     if (!best || best->index == index)
         return false;
     if (is_link_local(path->source) && !is_link_local(short_form(best)))
-        return report(why, path, SUSPECTED,
-                      intern_printf("GID index %d of %s is link-local, so its packets cannot cross a router.", index, port));
+        return report(
+            why, path, SUSPECTED,
+            intern_printf("GID index %d of %s is link-local, so its packets cannot cross a router.", index, port));
     if (!is_on_peers_subnet(path, path->source) && is_on_peers_subnet(path, short_form(best)))
-        return report(why, path, SUSPECTED,
-                      intern_printf("GID index %d of %s is not on the peer's subnet, and another one is.", index, port));
+        return report(
+            why, path, SUSPECTED,
+            intern_printf("GID index %d of %s is not on the peer's subnet, and another one is.", index, port));
     return false;
+}
+
+static const struct call *last_gid_query(const struct process *process)
+{
+    const struct call *last = NULL;
+    FOR_EACH_POINTER(const struct call, call, process->calls)
+        if (call->op->layer == FT_LAYER_VERBS && g_str_has_prefix(call->op->name, "ibv_query_gid"))
+            last = call;
+    return last;
+}
+
+/* Programs that read an empty entry take it to mean that the port needs none, and go on without. */
+static int empty_index_read(const struct process *process)
+{
+    const struct call *query = last_gid_query(process);
+    const bool was_the_only_one = query && successes_of(process, "ibv_query_gid") == 1;
+    return was_the_only_one && same_text(call_detail(query, "gid"), EMPTY_GID) ? (int)call_number(query, "index")
+                                                                               : UNKNOWN_NUMBER;
 }
 
 static bool judge(struct why *why, const struct broken_path *path)
@@ -129,13 +151,17 @@ static bool judge(struct why *why, const struct broken_path *path)
     if (!path->port || !path->source || !port_is_active(path->port))
         return false;
     const int index = (int)call_number(path->call, "gid_index");
-    if (same_text(path->source, EMPTY_GID))
-        return report(why, path, CONFIRMED, intern_printf("GID index %d of %s is empty.", index, path->port->name));
+    const int empty = same_text(path->source, EMPTY_GID)         ? index
+                      : index == UNKNOWN_NUMBER && is_roce(path) ? empty_index_read(path->process)
+                                                                 : UNKNOWN_NUMBER;
+    if (empty != UNKNOWN_NUMBER)
+        return report(why, path, CONFIRMED, intern_printf("GID index %d of %s is empty.", empty, path->port->name));
     if (!is_roce(path))
         return false;
     if (index == UNKNOWN_NUMBER)
-        return report(why, path, CONFIRMED,
-                      intern_printf("%s is RoCE, which needs a GID, but the path was addressed by LID.", path->port->name));
+        return report(
+            why, path, CONFIRMED,
+            intern_printf("%s is RoCE, which needs a GID, but the path was addressed by LID.", path->port->name));
     return judge_mismatch(why, path, index);
 }
 
@@ -147,13 +173,10 @@ void find_gid(struct why *why)
 /* Some programs look the entry up first, and give up there. */
 static void find_refused_index(struct why *why, const struct process *process)
 {
-    if (process_succeeded(process) || process->state == PROCESS_RUNNING || process_fact(process, "verbs-source", NULL) ||
-        blocking_failure(process, NULL))
+    if (process_succeeded(process) || process->state == PROCESS_RUNNING ||
+        process_fact(process, "verbs-source", NULL) || blocking_failure(process, NULL))
         return;
-    const struct call *last = NULL;
-    FOR_EACH_POINTER(const struct call, call, process->calls)
-        if (call->op->layer == FT_LAYER_VERBS && g_str_has_prefix(call->op->name, "ibv_query_gid"))
-            last = call;
+    const struct call *last = last_gid_query(process);
     const struct rdma_port *port = last && last->failed && !last->inside ? call_port(process, last) : NULL;
     if (port && port_is_active(port) && !port_gid(process, port, call_number(last, "index")))
         report(why, &(struct broken_path){.process = process, .call = last, .port = port, .peer = EMPTY_GID}, CONFIRMED,

@@ -52,7 +52,7 @@ void ft_verbs_note_own_lid(uint16_t lid)
 static int32_t peer_at(const char *address)
 {
     const int32_t peer = ft_peer(address, ft_map_get(&own_addresses, ft_hash_text(0, address)) != NULL);
-    if (peer >= 0 && peer < NAMED_PEERS && !peer_addresses[peer][0])
+    if (peer >= 0 && peer < NAMED_PEERS && strcmp(peer_addresses[peer], address) != 0)
         snprintf(peer_addresses[peer], INET6_ADDRSTRLEN, "%s", address);
     return peer;
 }

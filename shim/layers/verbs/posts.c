@@ -10,6 +10,10 @@ static struct ft_op post_send_op = FT_OP(VERBS, SEND, "ibv_post_send");
 static struct ft_op post_recv_op = FT_OP(VERBS, RECEIVE, "ibv_post_recv");
 static struct ft_op post_srq_recv_op = FT_OP(VERBS, RECEIVE, "ibv_post_srq_recv");
 
+/* Providers differ in when they write the program's `bad_wr`. One that fails without naming a request took none. */
+#define UNTOUCHED ((void *)&post_send_op)
+#define FIRST_REFUSED(stopped_at, first) ((stopped_at) && (stopped_at) != UNTOUCHED ? (stopped_at) : (first))
+
 static void stop_expecting(struct ft_pending *table, uint64_t id)
 {
     ft_lock(&table->lock);
@@ -68,7 +72,7 @@ int ft_verbs_post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_
 {
     struct ft_queue_pair *pair = ft_verbs_pair(qp);
     struct ft_span span;
-    if (FT_UNLIKELY(!pair || !first || !ft_span_begin(&span, &post_send_op, FT_CALLER, FT_TIME_POST)))
+    if (FT_UNLIKELY(!pair || !refused || !ft_span_begin(&span, &post_send_op, FT_CALLER, FT_TIME_POST)))
         return ft_verbs_known_context(qp->context)->classic.post_send(qp, first, refused);
 
     struct ft_transfer transfer = {.peer = pair->peer};
@@ -79,16 +83,15 @@ int ft_verbs_post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_
         transfer.channel = pair->channels[work.opcode];
     }
 
-    /* Not every provider says where it stopped; then it took nothing. */
-    struct ibv_send_wr *stopped_at = NULL;
+    struct ibv_send_wr *stopped_at = UNTOUCHED;
     const int result = pair->context->classic.post_send(qp, first, &stopped_at);
+    if (stopped_at != UNTOUCHED)
+        *refused = stopped_at;
     if (FT_LIKELY(result == 0)) {
         ft_span_end(&span, &transfer);
         return 0;
     }
-    if (stopped_at && refused)
-        *refused = stopped_at;
-    for (const struct ibv_send_wr *wr = stopped_at ? stopped_at : first; wr; wr = wr->next) {
+    for (const struct ibv_send_wr *wr = FIRST_REFUSED(stopped_at, first); wr; wr = wr->next) {
         const struct ft_work work = send_work(pair, wr);
         ft_verbs_not_sent(pair, &span, &work);
         transfer.bytes -= work.bytes;
@@ -127,25 +130,25 @@ static FT_COLD uint64_t not_receiving(struct ft_queue_pair *pair, const struct i
     return bytes;
 }
 
-#define RECEIVE_WRAPPER(slot, queue_type)                                                           \
-    int ft_verbs_##slot(queue_type *queue, struct ibv_recv_wr *first, struct ibv_recv_wr **refused) \
-    {                                                                                               \
-        struct ft_queue_pair *pair = ft_verbs_pair(queue);                                          \
-        struct ft_span span;                                                                        \
-        if (FT_UNLIKELY(!pair || !ft_span_begin(&span, &slot##_op, FT_CALLER, FT_TIME_POST)))       \
-            return ft_verbs_known_context(queue->context)->classic.slot(queue, first, refused);     \
-        struct ft_transfer transfer = receiving(pair, &span, first);                                \
-        struct ibv_recv_wr *stopped_at = NULL;                                                      \
-        const int result = pair->context->classic.slot(queue, first, &stopped_at);                  \
-        if (FT_LIKELY(result == 0)) {                                                               \
-            ft_span_end(&span, &transfer);                                                          \
-            return 0;                                                                               \
-        }                                                                                           \
-        if (stopped_at && refused)                                                                  \
-            *refused = stopped_at;                                                                  \
-        transfer.bytes -= not_receiving(pair, stopped_at ? stopped_at : first);                     \
-        ft_verbs_post_failed(&span, &slot##_op, FT_CALLER, pair, transfer, result);                 \
-        return result;                                                                              \
+#define RECEIVE_WRAPPER(slot, queue_type)                                                                 \
+    int ft_verbs_##slot(queue_type *queue, struct ibv_recv_wr *first, struct ibv_recv_wr **refused)       \
+    {                                                                                                     \
+        struct ft_queue_pair *pair = ft_verbs_pair(queue);                                                \
+        struct ft_span span;                                                                              \
+        if (FT_UNLIKELY(!pair || !refused || !ft_span_begin(&span, &slot##_op, FT_CALLER, FT_TIME_POST))) \
+            return ft_verbs_known_context(queue->context)->classic.slot(queue, first, refused);           \
+        struct ft_transfer transfer = receiving(pair, &span, first);                                      \
+        struct ibv_recv_wr *stopped_at = UNTOUCHED;                                                       \
+        const int result = pair->context->classic.slot(queue, first, &stopped_at);                        \
+        if (stopped_at != UNTOUCHED)                                                                      \
+            *refused = stopped_at;                                                                        \
+        if (FT_LIKELY(result == 0)) {                                                                     \
+            ft_span_end(&span, &transfer);                                                                \
+            return 0;                                                                                     \
+        }                                                                                                 \
+        transfer.bytes -= not_receiving(pair, FIRST_REFUSED(stopped_at, first));                          \
+        ft_verbs_post_failed(&span, &slot##_op, FT_CALLER, pair, transfer, result);                       \
+        return result;                                                                                    \
     }
 
 RECEIVE_WRAPPER(post_recv, struct ibv_qp)

@@ -59,7 +59,7 @@ def provoking(name, cause, text):
         provoking("no driver file", "missing-userlib", "provider for rxe0"),
         provoking("no provider", "missing-userlib", "provider for rxe0"),
         provoking("port down", "port-driver", "ip link set eth0 up"),
-        provoking("empty gid", "gid", "UCX_IB_GID_INDEX=1"),
+        provoking("empty gid", "gid", "GID index 5 of rxe0:1 is empty. Use GID index 1"),
         provoking("no gid", "gid", "needs a GID"),
         provoking("no address", "no-ipoib", "dev eth0"),
         provoking("no route", "no-ipoib", "dev eth0"),
@@ -71,7 +71,7 @@ def test_the_cause_comes_first(guest, name, cause, text):
     assert {finding["cause"] for finding in findings} == {cause}
     first = findings[0]
     assert (first["severity"], first["confidence"]) == ("error", "confirmed")
-    assert text in first["summary"] + first["fix"]
+    assert text in f"{first['summary']} {first['fix']}"
     assert first["evidence"]
 
 
