@@ -1,0 +1,150 @@
+/* Hangs or dies in the way that the argument names. Each rank prints "ready" just before. Needs 8 ranks or more. */
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CULPRIT = 5, ROUNDS = 3, POLL_US = 2000 };
+
+static int rank;
+static int size;
+static int value;
+
+static void reduce(MPI_Comm comm)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, comm);
+}
+
+static void receive(int source, int tag)
+{
+    MPI_Recv(&value, 1, MPI_INT, source, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void skip(void)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        if (rank != CULPRIT || round != 1)
+            reduce(MPI_COMM_WORLD);
+}
+
+static void skip_then_receive(void)
+{
+    if (rank == CULPRIT)
+        receive(0, 0);
+    reduce(MPI_COMM_WORLD);
+}
+
+static void extra(void)
+{
+    if (rank == CULPRIT)
+        reduce(MPI_COMM_WORLD);
+}
+
+static void mismatch(void)
+{
+    MPI_Request request;
+    if (rank != CULPRIT)
+        reduce(MPI_COMM_WORLD);
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* The odd ranks wait for the culprit, and the even ones for them. */
+static void busy(void)
+{
+    MPI_Comm half;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
+    if (rank == CULPRIT)
+        pause();
+    reduce(half);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Ranks 2, 4 and 7 each receive first from the next. */
+static void cycle(void)
+{
+    if (rank == 2 || rank == 4 || rank == 7)
+        receive(rank == 2 ? 4 : rank == 4 ? 7 : 2, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void wrong_tag(void)
+{
+    if (rank == 0)
+        MPI_Send(&value, 1, MPI_INT, CULPRIT, 1, MPI_COMM_WORLD);
+    if (rank == CULPRIT)
+        receive(0, 2);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void exchange(int polling)
+{
+    MPI_Request requests[4];
+    int halo[2];
+    for (int side = 0; side < 2; side++) {
+        const int neighbour = (rank + (side ? 1 : size - 1)) % size;
+        MPI_Irecv(&halo[side], 1, MPI_INT, neighbour, 0, MPI_COMM_WORLD, &requests[side]);
+        MPI_Isend(&value, 1, MPI_INT, neighbour, 0, MPI_COMM_WORLD, &requests[2 + side]);
+    }
+    for (int done = 0; polling && !done; usleep(POLL_US))
+        MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+}
+
+static void stop(void)
+{
+    if (rank == CULPRIT)
+        raise(SIGSTOP);
+    exchange(0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void poll_in_vain(void)
+{
+    if (rank == CULPRIT)
+        pause();
+    exchange(1);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void abort_job(void)
+{
+    if (rank == CULPRIT)
+        MPI_Abort(MPI_COMM_WORLD, 7);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void crash(void)
+{
+    if (rank == CULPRIT) {
+        sleep(1);
+        raise(SIGKILL);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } ways[] = {{"skip", skip},         {"skip-then-receive", skip_then_receive},
+                {"extra", extra},       {"mismatch", mismatch},
+                {"busy", busy},         {"cycle", cycle},
+                {"stop", stop},         {"wrong-tag", wrong_tag},
+                {"poll", poll_in_vain}, {"abort", abort_job},
+                {"crash", crash}};
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    reduce(MPI_COMM_WORLD);
+    puts("ready");
+    fflush(stdout);
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
+        if (argc > 1 && strcmp(argv[1], ways[i].name) == 0)
+            ways[i].run();
+    MPI_Finalize();
+    return 0;
+}
