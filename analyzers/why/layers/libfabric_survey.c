@@ -219,7 +219,8 @@ bool survey_lacks(const struct survey *survey, const char *core)
 static const struct call *failure_below(const struct process *process, const struct call *call)
 {
     FOR_EACH_POINTER(const struct call, below, process->calls) {
-        if (!below->failed || (below->op->layer != FT_LAYER_VERBS && below->op->layer != FT_LAYER_RDMACM))
+        const bool is_rdma = below->op->layer == FT_LAYER_VERBS || below->op->layer == FT_LAYER_RDMACM;
+        if (!below->failed || !is_rdma || is_feature_test(process, below->op, below->code))
             continue;
         for (const struct call *outer = below->parent; outer; outer = outer->parent)
             if (call ? outer == call : same_text(outer->op->name, "fi_getinfo"))

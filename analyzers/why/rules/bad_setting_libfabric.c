@@ -87,11 +87,14 @@ static bool check_spelling(struct why *why, const struct survey *survey, const s
 }
 
 /* A provider that has its hardware and still drops out has a fault of its own, which other rules name. */
-static bool is_mismatch(const struct provider *provider)
+static bool is_mismatch(const struct survey *survey, const struct provider *provider)
 {
+    /* A program that names a host may be refused for that. */
+    if (!provider->refusal || detail(survey->refused->arguments, "node"))
+        return false;
     const enum fabric fabric = provider_fabric(provider->name);
-    return provider->refusal && (fabric == FABRIC_TCP || fabric == FABRIC_UDP || fabric == FABRIC_SHM ||
-                                 strstr(provider->refusal, "apabilit"));
+    return fabric == FABRIC_TCP || fabric == FABRIC_UDP || fabric == FABRIC_SHM ||
+           strstr(provider->refusal, "apabilit");
 }
 
 static void check_allowed(struct why *why, const struct survey *survey, const struct request *request)
@@ -111,7 +114,7 @@ static void check_allowed(struct why *why, const struct survey *survey, const st
             report(why, survey, FABRIC_OTHER,
                    intern_printf("%s asks for %s, but there is %s.", request->source, *name, missing),
                    intern_printf("run on hosts that have the device; or %s", way_out(request)));
-        else if (provider && request->is_setting && is_mismatch(provider) && !survey_offer(survey, *name))
+        else if (provider && request->is_setting && is_mismatch(survey, provider) && !survey_offer(survey, *name))
             report(why, survey, FABRIC_OTHER,
                    intern_printf("%s asks for %s, which cannot do what was asked: %s.", request->source, *name,
                                  survey_reason(survey, *name)),
