@@ -9,6 +9,9 @@
 /* A newer buffer takes the slot of an older one, so repeats can be missed but are never made up. */
 enum { REMEMBERED_BUFFERS = 1 << 14, FIRST_REPORTED_REPEAT = 64 };
 
+/* Odd and irregular, so that no two plausible sizes differ by a plausible distance between addresses. */
+#define SCATTER UINT64_C(0xD6E8FEB86659FD93)
+
 struct totals {
     _Atomic uint64_t count, repeated, repeated_ns;
 };
@@ -29,8 +32,7 @@ static void report(enum ft_layer layer)
 void ft_note_registration(const struct ft_call *call, const void *address)
 {
     const enum ft_layer layer = call->op->layer;
-    const uint64_t buffer[] = {(uintptr_t)address, call->bytes, layer};
-    const uint64_t name = ft_hash_bytes(0, buffer, sizeof buffer);
+    const uint64_t name = (uintptr_t)address + (call->bytes * FT_LAYER_COUNT + layer) * SCATTER;
 
     totals[layer].count++;
     if (atomic_exchange(&remembered[ft_hash(name) % REMEMBERED_BUFFERS], name) != name)

@@ -85,11 +85,13 @@ static void describe_sockets(const struct process *process, const char *owner, s
     else if (!has_usable_device(process))
         decide(route, DECIDED_ONLY_OPTION, "the host has no RDMA device");
     else if (plug_in(process))
-        decide(route, DECIDED_FALLBACK, intern_printf("the plug-in %s loaded, but offered no device", plug_in(process)));
+        decide(route, DECIDED_FALLBACK,
+               intern_printf("the plug-in %s loaded, but offered no device", plug_in(process)));
     else if (adapters)
         decide(route, DECIDED_SETTING, intern_printf("%s leaves no usable device", setting_describe(adapters)));
     else
-        decide(route, DECIDED_UNKNOWN, intern_printf("%s did not use the host's RDMA device; NCCL_DEBUG=INFO says why", owner));
+        decide(route, DECIDED_UNKNOWN,
+               intern_printf("%s did not use the host's RDMA device; NCCL_DEBUG=INFO says why", owner));
 }
 
 void nccl_describe(const struct why *why, const struct process *process, const struct channel *channel,

@@ -50,7 +50,8 @@ void for_each_broken_path(struct why *why, bool (*judge)(struct why *why, const 
     g_autoptr(GHashTable) index = NULL;
     g_autoptr(GArray) peers = g_array_new(FALSE, FALSE, sizeof(struct end));
     FOR_EACH_POINTER(const struct process, process, why->run->processes) {
-        FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
+        FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
+        {
             struct broken_path path = {
                 process, call, call_port(process, call), call_detail(call, "source"), call_detail(call, "peer"), peers};
             if (!path.peer || same_text(call->error, "IBV_WC_WR_FLUSH_ERR"))
@@ -77,7 +78,8 @@ bool may_have_lived_until(const struct process *process, int64_t time)
     if (process->state == PROCESS_RUNNING)
         return true;
     /* A process that was killed lived for up to one more heartbeat, and a late one at that. */
-    const uint64_t doubt_ns = process->state == PROCESS_VANISHED ? UINT64_C(2) * process->status.heartbeat_ms * NS_PER_MS : 0;
+    const uint64_t doubt_ns =
+        process->state == PROCESS_VANISHED ? UINT64_C(2) * process->status.heartbeat_ms * NS_PER_MS : 0;
     return host_time(process->host, process->status.alive_ns + doubt_ns) >= time;
 }
 

@@ -20,10 +20,12 @@ static bool user_chose(const struct process *process)
 static void report(struct why *why, const struct process *process, const struct call *call, enum confidence confidence,
                    const char *summary, const char *fix)
 {
-    struct finding *finding = why_add_finding(
-        why, process,
-        &(struct finding){
-            .cause = CAUSE_BAD_AUTOSELECT, .severity = SEVERITY_ERROR, .confidence = confidence, .summary = summary, .fix = fix});
+    struct finding *finding = why_add_finding(why, process,
+                                              &(struct finding){.cause = CAUSE_BAD_AUTOSELECT,
+                                                                .severity = SEVERITY_ERROR,
+                                                                .confidence = confidence,
+                                                                .summary = summary,
+                                                                .fix = fix});
     finding_add_evidence(finding, "%s", call_describe(call));
     finding_add_evidence(finding, "no variable selects a provider, transport or device");
 }
@@ -49,19 +51,21 @@ static const struct call *failed_caller(const struct call *call)
 
 static bool check_queue_pairs(struct why *why, const struct process *process)
 {
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
+    {
         const struct rdma_device *device = call_device(process, call);
         const char *type = call_detail(call, "type");
-        if (!device || !type || !strstr(call->op->name, "create_qp") || (call->code != EOPNOTSUPP && call->code != EINVAL) ||
-            !failed_caller(call) || ever_created_its_kind(process, call))
+        if (!device || !type || !strstr(call->op->name, "create_qp") ||
+            (call->code != EOPNOTSUPP && call->code != EINVAL) || !failed_caller(call) ||
+            ever_created_its_kind(process, call))
             continue;
         const bool is_certain = call->code == EOPNOTSUPP || strstr(device->driver, "mana");
         const char *fix = process->layers_used & FT_LAYER_BIT(FT_LAYER_UCX)
                               ? "UCX_TLS=self,sm,tcp, or name a device that can in UCX_NET_DEVICES."
                               : "FI_PROVIDER=tcp, or name a device that can in FI_VERBS_IFACE.";
         report(why, process, call, is_certain ? CONFIRMED : SUSPECTED,
-               intern_printf("%s (driver %s) was picked automatically, but it cannot create %s queue pairs.", device->name,
-                             *device->driver ? device->driver : "unknown", type),
+               intern_printf("%s (driver %s) was picked automatically, but it cannot create %s queue pairs.",
+                             device->name, *device->driver ? device->driver : "unknown", type),
                fix);
         return true;
     }
@@ -73,7 +77,8 @@ static void check_providers(struct why *why, const struct process *process)
 {
     static const char *const eager[] = {"psm3", "psm2", "opx", "usnic", NULL};
     static const char *const opens[] = {"fi_domain", "fi_endpoint", "fi_scalable_ep", "fi_enable", NULL};
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC) {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC)
+    {
         const char *provider = call_detail(call, "provider");
         if (!provider || !g_strv_contains(eager, provider) || !g_strv_contains(opens, call->op->name))
             continue;

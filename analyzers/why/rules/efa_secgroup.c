@@ -25,11 +25,11 @@ static const struct call *unanswered_call(const struct process *process)
 {
     enum ft_layer layer = FT_LAYER_VERBS;
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC)
-        if (call_number(call, "vendor_error") > 0)
-            layer = FT_LAYER_LIBFABRIC;
+    if (call_number(call, "vendor_error") > 0)
+        layer = FT_LAYER_LIBFABRIC;
     FOR_EACH_FAILED_CALL(call, process, layer)
-        if (is_unanswered(process, call))
-            return call;
+    if (is_unanswered(process, call))
+        return call;
     return NULL;
 }
 
@@ -58,13 +58,15 @@ static void find_efa_secgroup(struct why *why)
                 .cause = CAUSE_EFA_SECGROUP,
                 .severity = SEVERITY_ERROR,
                 .confidence = SUSPECTED,
-                .summary = "An EFA peer is unreachable: it never answered, and no traced process had died. The security "
-                           "group may not allow EFA traffic.",
+                .summary =
+                    "An EFA peer is unreachable: it never answered, and no traced process had died. The security "
+                    "group may not allow EFA traffic.",
                 .fix = "Allow all traffic from and to the security group itself, inbound and outbound; 0.0.0.0/0 does "
                        "not cover EFA. The instances must also be in one availability zone. Check with: aws ec2 "
                        "describe-security-group-rules --filters Name=group-id,Values=GROUP"});
         finding_add_evidence(finding, "%s", call_describe(call));
-        finding_add_evidence(finding, "EFA's code %d means that the peer did not respond", (int)call_number(call, "vendor_error"));
+        finding_add_evidence(finding, "EFA's code %d means that the peer did not respond",
+                             (int)call_number(call, "vendor_error"));
     }
 }
 RUN_RULE(find_efa_secgroup);

@@ -27,11 +27,12 @@ static double bytes_wanted(const struct call *call)
 static void report(struct why *why, const struct process *process, const struct call *call, const struct limit *limit,
                    enum confidence confidence)
 {
-    const char *fix = limit->hard > limit->soft
-                          ? "Put ulimit -l hard in the job script. If the ranks do not inherit it, set "
-                            "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf."
-                          : "Raise memlock where the ranks start: LimitMEMLOCK=infinity for slurmd or sshd, "
-                            "\"* - memlock unlimited\" in /etc/security/limits.conf, or docker run --ulimit memlock=-1.";
+    const char *fix =
+        limit->hard > limit->soft
+            ? "Put ulimit -l hard in the job script. If the ranks do not inherit it, set "
+              "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf."
+            : "Raise memlock where the ranks start: LimitMEMLOCK=infinity for slurmd or sshd, "
+              "\"* - memlock unlimited\" in /etc/security/limits.conf, or docker run --ulimit memlock=-1.";
     const char *device = call_detail(call, "device");
     struct finding *finding = why_add_finding(
         why, process,
@@ -43,7 +44,8 @@ static void report(struct why *why, const struct process *process, const struct 
                                                    format_bytes((double)limit->soft), device ? device : "RDMA"),
                           .fix = fix});
     finding_add_evidence(finding, "%s", call_describe(call));
-    finding_add_evidence(finding, "RLIMIT_MEMLOCK is %s, of which %s was pinned already, and the process lacks CAP_IPC_LOCK",
+    finding_add_evidence(finding,
+                         "RLIMIT_MEMLOCK is %s, of which %s was pinned already, and the process lacks CAP_IPC_LOCK",
                          format_bytes((double)limit->soft), format_bytes(amount(call, "pinned")));
 }
 
@@ -54,7 +56,8 @@ static void find_memlock(struct why *why, const struct process *process)
         process_number(process, "process", "security", "ipc_lock") == 1)
         return;
     const struct call *suspect = NULL;
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
+    {
         /* With a limit of zero the kernel says EPERM. */
         if (is_completion(call) || !(call->code == ENOMEM || (call->code == EPERM && limit->soft == 0)))
             continue;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define INSTALL_RDMA_CORE \
+#define INSTALL_RDMA_CORE                                                                                          \
     "Install rdma-core where the ranks run, in the image if they run in a container (Debian, Ubuntu: apt install " \
     "ibverbs-providers librdmacm1; RHEL: dnf install libibverbs librdmacm)."
 
@@ -48,8 +48,8 @@ static bool check_load_failures(struct why *why, const struct process *process)
         const struct load_failure *failure = missing_rdma_library(process, device);
         if (!failure || device_obstacle(process, device) != OBSTACLE_NONE)
             continue;
-        const bool is_rdma_core = !strstr(failure->name, "libuc") && !strstr(failure->name, "libfabric") &&
-                                  !strstr(failure->name, "libpsm");
+        const bool is_rdma_core =
+            !strstr(failure->name, "libuc") && !strstr(failure->name, "libfabric") && !strstr(failure->name, "libpsm");
         const char *fix = is_rdma_core ? INSTALL_RDMA_CORE
                                        : intern_printf("Install %s where the ranks run, or add its folder to "
                                                        "LD_LIBRARY_PATH.",
@@ -67,14 +67,16 @@ static void check_collectives(struct why *why, const struct process *process)
     const struct fact *library = collective_library(process);
     const struct rdma_device *device = nccl_lacks_plug_in(process);
     if (device) {
-        const char *summary = intern_printf("%s reaches EFA only through a network plug-in, and none was loaded.", library->subject);
+        const char *summary =
+            intern_printf("%s reaches EFA only through a network plug-in, and none was loaded.", library->subject);
         const char *fix = "Install aws-ofi-nccl, and add the folder of its libnccl-net.so to LD_LIBRARY_PATH.";
         struct finding *finding = report(why, process, device, CONFIRMED, summary, fix);
         FOR_EACH_OF(load_failure, failure, process)
             if (strstr(failure->error, "ccl-net") || strstr(failure->error, "libfabric"))
                 finding_add_evidence(finding, "%s", failure->error);
     } else if ((device = nccl_lacks_libibverbs(process))) {
-        const char *summary = intern_printf("%s is up, but %s did not load libibverbs.", device->name, library->subject);
+        const char *summary =
+            intern_printf("%s is up, but %s did not load libibverbs.", device->name, library->subject);
         finding_add_evidence(report(why, process, device, SUSPECTED, summary, INSTALL_RDMA_CORE),
                              "libibverbs is not among the process's libraries; ldconfig -p | grep ibverbs settles it");
     }

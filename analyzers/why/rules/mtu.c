@@ -3,7 +3,8 @@
 
 #include <errno.h>
 
-#define ONE_MTU_FIX "Use one MTU throughout, on both ends and on the switches. An Ethernet MTU of 1500 allows a RoCE MTU of 1024."
+#define ONE_MTU_FIX \
+    "Use one MTU throughout, on both ends and on the switches. An Ethernet MTU of 1500 allows a RoCE MTU of 1024."
 
 /* The largest RoCE packet that an Ethernet MTU of 1500 lets through. */
 enum { PLAIN_ETHERNET_PATH_MTU = 1024 };
@@ -57,28 +58,32 @@ static bool judge(struct why *why, const struct broken_path *path)
     const int64_t active = active_mtu(path);
     if (own <= 0)
         return false;
-    if (active > 0 && own > active && (is_completion(call) ? is_size_error(call) && bytes > active : call->code == EINVAL))
-        return report(why, path, CONFIRMED,
-                      intern_printf("The path MTU of %d is more than %s carries, %d.", (int)own, path->port->name, (int)active),
-                      ONE_MTU_FIX);
+    if (active > 0 && own > active &&
+        (is_completion(call) ? is_size_error(call) && bytes > active : call->code == EINVAL))
+        return report(
+            why, path, CONFIRMED,
+            intern_printf("The path MTU of %d is more than %s carries, %d.", (int)own, path->port->name, (int)active),
+            ONE_MTU_FIX);
     if (!is_size_error(call))
         return false;
 
     const int64_t other = other_mtu(path, own);
     if (other > 0 && bytes > MIN(own, other))
         return report(why, path, CONFIRMED,
-                      intern_printf("The two ends of a connection differ in path MTU: %d and %d.", (int)MIN(own, other), (int)MAX(own, other)),
+                      intern_printf("The two ends of a connection differ in path MTU: %d and %d.", (int)MIN(own, other),
+                                    (int)MAX(own, other)),
                       ONE_MTU_FIX);
 
     const bool only_large_fail = call_number(call, "completed") > 0 && bytes > PLAIN_ETHERNET_PATH_MTU &&
                                  call_number(call, "largest_completed") <= PLAIN_ETHERNET_PATH_MTU;
     if (is_roce(path) && own > PLAIN_ETHERNET_PATH_MTU && only_large_fail &&
         same_text(call->error, "IBV_WC_RETRY_EXC_ERR") && peer_was_alive(why, path))
-        return report(why, path, SUSPECTED,
-                      intern_printf("Small messages arrive, but the first to need packets of %d bytes did not: a switch may "
-                                    "drop jumbo frames.",
-                                    (int)own),
-                      intern_printf("ping -M do -s %d between the hosts settles it. " ONE_MTU_FIX, (int)own));
+        return report(
+            why, path, SUSPECTED,
+            intern_printf("Small messages arrive, but the first to need packets of %d bytes did not: a switch may "
+                          "drop jumbo frames.",
+                          (int)own),
+            intern_printf("ping -M do -s %d between the hosts settles it. " ONE_MTU_FIX, (int)own));
     return false;
 }
 
@@ -113,10 +118,12 @@ static void compare_interfaces(struct why *why)
         struct finding *finding = why_add_finding(
             why, process,
             &(struct finding){.cause = CAUSE_MTU,
-                              .severity = finished ? SEVERITY_NOTE : is_udp ? SEVERITY_ERROR : SEVERITY_WARNING,
+                              .severity = finished ? SEVERITY_NOTE
+                                          : is_udp ? SEVERITY_ERROR
+                                                   : SEVERITY_WARNING,
                               .confidence = finished || is_udp ? CONFIRMED : SUSPECTED,
-                              .summary = intern_printf("%s has an MTU of %d, but another host's is %d.", interface->name,
-                                                       (int)interface->mtu, (int)least),
+                              .summary = intern_printf("%s has an MTU of %d, but another host's is %d.",
+                                                       interface->name, (int)interface->mtu, (int)least),
                               .fix = intern_printf("ip link set %s mtu %d, or raise it on every host and switch.",
                                                    interface->name, (int)least)});
         finding_add_evidence(finding, "%s on %s has an MTU of %d", outward_interface(why, smallest)->name,

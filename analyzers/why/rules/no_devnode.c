@@ -46,11 +46,12 @@ static void check_connection_manager(struct why *why, const struct process *proc
     const struct device_node *node = process_device_node(process, "/dev/infiniband/rdma_cm");
     if (!node || !*node->error || used_rdma(why, process) || !active_port_of_fabric(process, FABRIC_VERBS))
         return;
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_RDMACM) {
-        const char *summary =
-            same_text(node->error, "ENOENT")
-                ? "The RDMA connection manager's device node is missing: it was not passed in, or rdma_ucm is not loaded."
-                : "The RDMA connection manager's device node is forbidden to the process.";
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_RDMACM)
+    {
+        const char *summary = same_text(node->error, "ENOENT")
+                                  ? "The RDMA connection manager's device node is missing: it was not passed in, or "
+                                    "rdma_ucm is not loaded."
+                                  : "The RDMA connection manager's device node is forbidden to the process.";
         finding_add_evidence(report(why, process, node, FABRIC_VERBS, summary), "%s", call_describe(call));
         return;
     }

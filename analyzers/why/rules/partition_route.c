@@ -62,8 +62,9 @@ static bool judge_partitions(struct why *why, const struct broken_path *path)
     return true;
 }
 
-#define SAME_RAIL_FIX \
-    "Keep the job on devices that reach each other (UCX_NET_DEVICES, NCCL_IB_HCA, FI_VERBS_IFACE), or route between the subnets."
+#define SAME_RAIL_FIX                                                                                                 \
+    "Keep the job on devices that reach each other (UCX_NET_DEVICES, NCCL_IB_HCA, FI_VERBS_IFACE), or route between " \
+    "the subnets."
 
 static bool judge_subnet_prefixes(struct why *why, const struct broken_path *path)
 {
@@ -118,9 +119,11 @@ static bool judge(struct why *why, const struct broken_path *path)
         return true;
     if (!alive)
         return false;
-    const char *summary = intern_printf("%s is active and its peer was running, but not one message got through.", path->port->name);
+    const char *summary =
+        intern_printf("%s is active and its peer was running, but not one message got through.", path->port->name);
     report(why, path, SUSPECTED, summary,
-           "Run ib_write_bw between the two hosts, with -d for each pair of devices. If only some pairs fail: " SAME_RAIL_FIX);
+           "Run ib_write_bw between the two hosts, with -d for each pair of devices. If only some pairs "
+           "fail: " SAME_RAIL_FIX);
     return true;
 }
 

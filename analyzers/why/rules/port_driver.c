@@ -36,7 +36,8 @@ static void report_no_uverbs(struct why *why, const struct process *process, con
                           .lost = device_fabric(device),
                           .summary = intern_printf("%s.", obstacle_text(process, device)),
                           .fix = "modprobe ib_uverbs, and list it in /etc/modules-load.d so that it loads at boot."});
-    finding_add_evidence(finding, "%s is in /sys/class/infiniband, but not in /sys/class/infiniband_verbs", device->name);
+    finding_add_evidence(finding, "%s is in /sys/class/infiniband, but not in /sys/class/infiniband_verbs",
+                         device->name);
 }
 
 static void report_adapter(struct why *why, const struct process *process, const struct adapter *adapter)
@@ -60,7 +61,9 @@ static void report_adapter(struct why *why, const struct process *process, const
                               .severity = loss_severity(why, process),
                               .confidence = CONFIRMED,
                               .lost = drivers[i].fabric,
-                              .summary = intern_printf("The host has an RDMA adapter (%s), but its RDMA driver is not loaded.", adapter->kind),
+                              .summary =
+                                  intern_printf("The host has an RDMA adapter (%s), but its RDMA driver is not loaded.",
+                                                adapter->kind),
                               .fix = intern_printf("modprobe -a %s; if that fails, dmesg says why.", modules)});
         finding_add_evidence(finding, "PCI %s (%04x:%04x) has %s%s, and no entry in /sys/class/infiniband",
                              adapter->name, (unsigned)adapter->vendor, (unsigned)adapter->product,
@@ -99,7 +102,8 @@ static const struct rdma_port *only_port_queried(const struct process *process)
 
 static void find_port_driver(struct why *why, const struct process *process)
 {
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
+    {
         const struct rdma_port *port = call_port(process, call);
         if (same_text(call->error, "IBV_EVENT_PORT_ERR")) {
             report_port_event(why, process, call);

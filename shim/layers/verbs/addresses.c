@@ -163,7 +163,7 @@ void ft_verbs_add_handle(const struct ibv_ah *handle, const struct ibv_ah_attr *
 {
     char remote[INET6_ADDRSTRLEN];
     remote_of(path, remote);
-    const uintptr_t biased = (uintptr_t)(peer_at(remote) + FT_HANDLE_PEER_BIAS);
+    const intptr_t biased = (intptr_t)peer_at(remote) + FT_HANDLE_PEER_BIAS;
     ft_map_put(&ft_verbs_address_handles, (uintptr_t)handle, (void *)biased);
 
     struct ft_verbs_context *context = ft_verbs_known_context(handle->context);

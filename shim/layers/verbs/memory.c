@@ -65,7 +65,7 @@ static void registered(const struct ft_call *call, const char *kind, const void 
 /* A dma-buf has no address of its own; this stands for it. */
 static const void *dmabuf_place(int descriptor, uint64_t offset, uint64_t iova)
 {
-    return (const void *)(uintptr_t)ft_hash_bytes(0, (const uint64_t[]){descriptor, offset, iova}, 3 * sizeof iova);
+    return (const void *)(uintptr_t)(iova + ft_hash(offset) + ft_hash(descriptor));
 }
 
 /* clang-format off */

@@ -60,10 +60,12 @@ static void post_batch(int count)
     struct ibv_sge from = {(uintptr_t)buffer, BYTES / 2, end.region->lkey};
     struct ibv_sge into = {(uintptr_t)buffer + BYTES, BYTES, end.region->lkey};
     struct ibv_recv_wr receive = {.sg_list = &into, .num_sge = 1}, *bad_receive;
-    struct ibv_send_wr send = {.sg_list = &from, .num_sge = 1, .opcode = IBV_WR_SEND, .wr.ud = {end.self, end.qp->qp_num, QKEY}};
+    struct ibv_send_wr send = {
+        .sg_list = &from, .num_sge = 1, .opcode = IBV_WR_SEND, .wr.ud = {end.self, end.qp->qp_num, QKEY}};
     struct ibv_send_wr *bad_send;
     for (int i = 0; i < count; i++)
-        CHECK(!ibv_post_recv(end.qp, &receive, &bad_receive) && (!end.is_classic || !ibv_post_send(end.qp, &send, &bad_send)));
+        CHECK(!ibv_post_recv(end.qp, &receive, &bad_receive) &&
+              (!end.is_classic || !ibv_post_send(end.qp, &send, &bad_send)));
     if (end.is_classic)
         return;
 

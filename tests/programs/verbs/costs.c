@@ -21,18 +21,18 @@ static void read_counter(void)
 #endif
 }
 
-#define MEASURE(name, step)                                   \
-    do {                                                      \
-        double best = 1e18;                                   \
-        for (int round = 0; round < ROUNDS; round++) {        \
-            const double start = now_ns();                    \
-            for (int i = 0; i < STEPS; i++) {                 \
-                step;                                         \
-            }                                                 \
-            const double ns = (now_ns() - start) / STEPS;     \
-            best = ns < best ? ns : best;                     \
-        }                                                     \
-        printf("%s %.2f\n", name, best);                      \
+#define MEASURE(name, step)                               \
+    do {                                                  \
+        double best = 1e18;                               \
+        for (int round = 0; round < ROUNDS; round++) {    \
+            const double start = now_ns();                \
+            for (int i = 0; i < STEPS; i++) {             \
+                step;                                     \
+            }                                             \
+            const double ns = (now_ns() - start) / STEPS; \
+            best = ns < best ? ns : best;                 \
+        }                                                 \
+        printf("%s %.2f\n", name, best);                  \
     } while (0)
 
 int main(void)

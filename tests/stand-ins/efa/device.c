@@ -79,8 +79,9 @@ static bool send_one(struct queue_pair *pair)
             return false;
         status = STATUS_NO_SUCH_QP;
     }
-    complete(&pair->sends, (struct completion_entry){
-                               .request = entry->request, .status = status, .flags = FROM_SEND_QUEUE, .qp = pair->number});
+    complete(&pair->sends,
+             (struct completion_entry){
+                 .request = entry->request, .status = status, .flags = FROM_SEND_QUEUE, .qp = pair->number});
     return true;
 }
 

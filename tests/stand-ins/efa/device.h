@@ -1,4 +1,4 @@
-/* The adapter: a thread that works off the rings. Its wire is a datagram socket for each queue pair on the test host. */
+/* The adapter: a thread that works off the rings. Its wire is a local datagram socket for each queue pair. */
 #ifndef DEVICE_H
 #define DEVICE_H
 

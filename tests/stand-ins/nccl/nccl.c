@@ -23,8 +23,9 @@ static bool connect_sockets(int *near, int *far)
     socklen_t size = sizeof address;
     const int listener = socket(AF_INET, SOCK_STREAM, 0);
     *near = socket(AF_INET, SOCK_STREAM, 0);
-    return !bind(listener, (void *)&address, size) && !listen(listener, 1) && !getsockname(listener, (void *)&address, &size) &&
-           !connect(*near, (void *)&address, size) && (*far = accept(listener, NULL, NULL)) >= 0;
+    return !bind(listener, (void *)&address, size) && !listen(listener, 1) &&
+           !getsockname(listener, (void *)&address, &size) && !connect(*near, (void *)&address, size) &&
+           (*far = accept(listener, NULL, NULL)) >= 0;
 }
 
 static bool exchange_on_sockets(int rounds, int bytes)
@@ -49,12 +50,13 @@ static struct ibv_context *open_device(void)
 
 static bool connect_to_self(struct ibv_qp *qp)
 {
-    struct ibv_qp_attr change = {.qp_state = IBV_QPS_INIT,
-                                 .port_num = PORT,
-                                 .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-                                 .path_mtu = IBV_MTU_1024,
-                                 .dest_qp_num = qp->qp_num,
-                                 .ah_attr = {.is_global = 1, .port_num = PORT, .grh = {.sgid_index = GID_INDEX, .hop_limit = 1}}};
+    struct ibv_qp_attr change = {
+        .qp_state = IBV_QPS_INIT,
+        .port_num = PORT,
+        .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+        .path_mtu = IBV_MTU_1024,
+        .dest_qp_num = qp->qp_num,
+        .ah_attr = {.is_global = 1, .port_num = PORT, .grh = {.sgid_index = GID_INDEX, .hop_limit = 1}}};
     if (VERB(ibv_query_gid)(qp->context, PORT, GID_INDEX, &change.ah_attr.grh.dgid) ||
         VERB(ibv_modify_qp)(qp, &change, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))
         return false;
@@ -75,11 +77,13 @@ static bool exchange_on_verbs(struct ibv_context *context)
     struct ibv_cq *cq = VERB(ibv_create_cq)(context, 1, NULL, NULL, 0);
     struct ibv_mr *region = VERB(ibv_reg_mr)(pd, buffer, BYTES, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
     struct ibv_qp *qp = VERB(ibv_create_qp)(
-        pd, &(struct ibv_qp_init_attr){.send_cq = cq, .recv_cq = cq, .cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1});
+        pd, &(struct ibv_qp_init_attr){
+                .send_cq = cq, .recv_cq = cq, .cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1});
     if (!region || !qp || !connect_to_self(qp))
         return false;
     struct ibv_sge piece = {(uintptr_t)buffer, BYTES, region->lkey};
-    struct ibv_send_wr request = {.sg_list = &piece, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma = {piece.addr, region->rkey}};
+    struct ibv_send_wr request = {
+        .sg_list = &piece, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma = {piece.addr, region->rkey}};
     struct ibv_send_wr *refused;
     struct ibv_wc completion = {0};
     for (int i = 0; i < ROUNDS && completion.status == IBV_WC_SUCCESS; i++) {

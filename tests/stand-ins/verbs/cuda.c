@@ -7,7 +7,8 @@ char stand_in_gpu_memory[4096];
 
 int cuPointerGetAttribute(void *value, int attribute, uintptr_t address)
 {
-    if (attribute != CU_POINTER_ATTRIBUTE_MEMORY_TYPE || address - (uintptr_t)stand_in_gpu_memory >= sizeof stand_in_gpu_memory)
+    if (attribute != CU_POINTER_ATTRIBUTE_MEMORY_TYPE ||
+        address - (uintptr_t)stand_in_gpu_memory >= sizeof stand_in_gpu_memory)
         return CUDA_ERROR_INVALID_VALUE;
     *(unsigned *)value = CU_MEMORYTYPE_DEVICE;
     return CUDA_SUCCESS;
