@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ALL_MPIS, FABTRACE, OPENMPI, Trace, fabtrace, library, run_in_guest
+from harness import ALL_MPIS, FABTRACE, OPENMPI, Trace, fabtrace, run_in_guest
 from harness.diagnosis import doctor, first_finding, run_doctor
 from harness.sysfs import sysfs
 
@@ -40,7 +40,8 @@ def test_a_containers_shm():
 
 
 def test_a_library_that_hangs_is_given_up_on():
-    document = doctor("--timeout", 3, env={"LD_PRELOAD": library("causes/stuck_verbs.c")})
+    never_answers = "/sys/class/infiniband_verbs/abi_version"
+    document = doctor("--timeout", 3, setup=f"{sysfs('mlx5-ib')}\nrm {never_answers}; mkfifo {never_answers}")
     assert "hung or crashed in ibv_get_device_list" in first_finding(document, "port-driver", "error")["summary"]
 
 

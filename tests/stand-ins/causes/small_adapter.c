@@ -23,7 +23,10 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *wan
     return NULL;
 }
 
-enum ibv_fork_status ibv_is_fork_initialized(void)
+/* Without RDMA netlink, libibverbs cannot learn that the kernel copies pinned pages. */
+int nl_connect(void *socket, int protocol)
 {
-    return IBV_FORK_DISABLED;
+    (void)socket;
+    (void)protocol;
+    return -1;
 }
