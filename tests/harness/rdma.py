@@ -16,7 +16,7 @@ def memory_device(*trees: str, changes: Mapping[str, object] | None = None, **va
 
 
 def efa_device(**variables: object) -> dict:
-    """An EFA device under the real libibverbs and libefa. EFA_STATUS=N fails its sends, after EFA_DELIVERED good ones."""
+    """An EFA device under the real libibverbs and libefa. EFA_STATUS=N fails the sends after EFA_DELIVERED."""
     node = {"/dev/infiniband/uverbs0": "-> /dev/zero", "class/infiniband_verbs/uverbs0/dev": "1:5"}
     node["bus/pci/drivers/efa/bind"] = ""  # libfabric follows the link to the driver.
     return {

@@ -12,7 +12,9 @@ def srd(mode, check=True, **variables):
     return run([program("efa/srd.c", "-libverbs", "-lefa"), mode, MESSAGES], check=check, **efa_device(**variables))
 
 
-@pytest.mark.parametrize(("mode", "post"), [("classic", "ibv_post_send"), ("extended", "ibv_wr_send"), ("bare", "ibv_wr_send")])
+@pytest.mark.parametrize(
+    ("mode", "post"), [("classic", "ibv_post_send"), ("extended", "ibv_wr_send"), ("bare", "ibv_wr_send")]
+)
 def test_chosen(mode, post):
     result = srd(mode)
     assert result.stdout == "hello\n"

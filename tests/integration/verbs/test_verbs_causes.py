@@ -47,7 +47,7 @@ def test_port_driver(changes, text):
     "changes",
     [
         pytest.param(DOWN, id="spare port", marks=pytest.mark.near_miss("port-driver")),
-        pytest.param({"/dev/infiniband/uverbs0": None}, id="one of two passed in", marks=pytest.mark.near_miss("no-devnode")),
+        pytest.param({"/dev/infiniband/uverbs0": None}, id="one of two", marks=pytest.mark.near_miss("no-devnode")),
     ],
 )
 def test_one_usable_device_is_enough(changes):
@@ -159,7 +159,8 @@ NO_PEER_MEMORY = {"module/nvidia_peermem": None}
 
 @pytest.mark.provokes("peermem", real=False)
 @pytest.mark.parametrize(
-    ("changes", "confidence", "text"), [(NO_PEER_MEMORY, "confirmed", "modprobe nvidia-peermem"), ({}, "suspected", "BAR1")]
+    ("changes", "confidence", "text"),
+    [(NO_PEER_MEMORY, "confirmed", "modprobe nvidia-peermem"), ({}, "suspected", "BAR1")],
 )
 def test_gpu_memory_is_refused(changes, confidence, text):
     assert_first(gpu_writes(changes, FAIL_GPU_MEMORY=1), "peermem", confidence, text)

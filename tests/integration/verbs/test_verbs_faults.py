@@ -111,14 +111,14 @@ def test_a_programs_own_fault_is_not_blamed_on_the_fabric(guest, name):
 
 @pytest.fixture(scope="module")
 def under_mpi():
-    no_datagrams = library("verbs/no_datagrams.c")
+    no_datagrams = library("verbs/no_datagrams.c", "-Wl,--no-as-needed", "-libverbs")
     mpich = f"timeout 60 mpirun.mpich -n 2 {MPICH.program('harness/hello.c')}"
     openmpi = f"mpirun.openmpi -n 2 --oversubscribe --mca pml cm --mca mtl ofi {OPENMPI.program('harness/hello.c')}"
     any_provider = "OMPI_MCA_mtl_ofi_provider_exclude=shm,sockets,udp,ofi_rxd,net"
     return run_in_guest(
         {
             "no datagrams": f"LD_PRELOAD={no_datagrams} traced {mpich}",
-            "memlock": "ulimit -l 64; traced nobody timeout -s KILL 20 ucx_info -e -u t",
+            "memlock": "ulimit -l 64; traced nobody ucx_info -e -u t >log & until grep -q mpool log; do sleep 0.1; done",
             "no address": f"ip address flush dev eth0; ip link set lo up; {any_provider} traced {openmpi}",
         }
     )

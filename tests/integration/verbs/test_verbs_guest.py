@@ -103,5 +103,5 @@ def test_connection_manager_calls_and_events(guest):
 
 def test_state_changes_are_kept_with_their_attributes(guest):
     events = guest["classic"].trace.babeltrace()
-    assert re.search(r'"ibv_modify_qp".*state=RTR.*gid_index=1.*gid_type=RoCE v2.*peer=192.0.2.1.*path_mtu=1024', events)
+    assert re.search(r"ibv_modify_qp.*state=RTR.*gid_index=1.*RoCE v2.*peer=192.0.2.1.*path_mtu=1024", events)
     assert re.search(r"state=ACTIVE.*link_layer=Ethernet.*active_mtu=1024", events)

@@ -10,7 +10,8 @@ DEPTH = 64
 
 
 def scenario(name, check=True, **variables):
-    return run([program("verbs/scenarios.c", "-libverbs", "-lmlx5"), name], check=check, **memory_device(**variables)).trace
+    scenarios = program("verbs/scenarios.c", "-libverbs", "-lmlx5")
+    return run([scenarios, name], check=check, **memory_device(**variables)).trace
 
 
 def test_unsignalled_requests_and_other_queue_pairs_lend_no_start():
