@@ -125,13 +125,12 @@ void finding_text(const struct why *why, const struct finding *finding, struct p
 /* Returns the fabrics whose absence those that were shown explain. */
 static unsigned add_findings(struct answer *answer)
 {
-    const GPtrArray *list = answer->why->findings;
     unsigned explained = 0;
-    for (guint i = 0; i < list->len && fits(answer, i, answer->room->findings); i++) {
-        const struct finding *finding = list->pdata[i];
-        if (!answer->room->evidence && finding->severity == SEVERITY_NOTE)
-            break;
-        if (finding->cause == CAUSE_NOISE && !answer->everything && same_text(finding->fix, NO_FIX_NEEDED))
+    guint shown = 0;
+    FOR_EACH_POINTER(const struct finding, finding, answer->why->findings) {
+        const bool unseen_noise = finding->cause == CAUSE_NOISE && same_text(finding->fix, NO_FIX_NEEDED);
+        if ((unseen_noise && !answer->everything) || (!answer->room->evidence && finding->severity == SEVERITY_NOTE) ||
+            !fits(answer, shown++, answer->room->findings))
             continue;
         if (!finding->follows_from)
             page_gap(answer->page);

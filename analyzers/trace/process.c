@@ -348,6 +348,14 @@ static struct process *process_new(const char *path)
     return g_memdup2(&process, sizeof process);
 }
 
+/* GLib rounds room up to a power of two, which would be half of all the memory for a large run. No more may be added.
+ */
+static void shrink_to_fit(GArray *array)
+{
+    g_autofree char *roomy = array->data;
+    array->data = g_memdup2(roomy, (size_t)array->len * g_array_get_element_size(array));
+}
+
 static void read_events(struct run *run, struct process *process, struct profile_stream *stream, GArray *host_facts)
 {
     g_autoptr(GArray) series_rows = NEW_ARRAY(struct series_row);
@@ -363,6 +371,9 @@ static void read_events(struct run *run, struct process *process, struct profile
     while (decoded == FT_DECODED && add_record(&reading, &record));
     resolve_rows(process);
     process->damaged = !series_merge(run, process, series_rows, cells_rows) || decoded != FT_DECODED_END;
+    GArray *const large[] = {process->usage, process->traffic, process->facts, process->logs};
+    for (size_t i = 0; i < G_N_ELEMENTS(large); i++)
+        shrink_to_fit(large[i]);
 }
 
 struct process *process_read(struct run *run, const char *path, GArray **host_facts, GError **error)

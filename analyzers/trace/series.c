@@ -66,61 +66,59 @@ static struct series *add_row(struct run *run, const struct series *key, const s
     return series;
 }
 
-/* Where a thread's cells go. */
+/* Where the cells of one of a thread's series go. */
 struct target {
-    uint32_t key; /* the thread and the series' index */
-    struct series *series;
+    struct distribution *times;
     double scale; /* from weights to operations */
 };
 
-static uint32_t target_key(uint16_t thread, unsigned index)
+/* The thread's targets, by series index. */
+static GArray *targets_of(GHashTable *targets, uint16_t thread)
 {
-    return (uint32_t)thread << 16 | index;
+    GArray *array = g_hash_table_lookup(targets, GUINT_TO_POINTER(thread));
+    if (!array) {
+        array = g_array_new(FALSE, FALSE, sizeof(struct target));
+        g_hash_table_insert(targets, GUINT_TO_POINTER(thread), array);
+    }
+    return array;
 }
 
-static int compare_targets(gconstpointer a, gconstpointer b)
+static void add_cells(const GArray *targets, const struct ft_words *cells)
 {
-    return COMPARE(((const struct target *)a)->key, ((const struct target *)b)->key);
-}
-
-static void add_cells(const GArray *targets, const struct cells_row *row)
-{
-    for (const uint64_t *cell = row->cells.items; cell < row->cells.items + row->cells.length; cell++) {
-        const struct target wanted = {.key = target_key(row->thread, ft_cell_series(*cell))};
-        const struct target *target =
-            ft_cell_count(*cell) && targets->len
-                ? bsearch(&wanted, targets->data, targets->len, sizeof wanted, compare_targets)
-                : NULL;
-        if (target)
-            distribution_add(&target->series->times, ft_cell_bucket(*cell),
-                             (double)ft_cell_count(*cell) * target->scale);
+    for (const uint64_t *cell = cells->items; cell < cells->items + cells->length; cell++) {
+        if (!ft_cell_count(*cell) || ft_cell_series(*cell) >= targets->len)
+            continue;
+        const struct target *target = &g_array_index(targets, struct target, ft_cell_series(*cell));
+        if (target->times)
+            distribution_add(target->times, ft_cell_bucket(*cell), (double)ft_cell_count(*cell) * target->scale);
     }
 }
 
 bool series_merge(struct run *run, struct process *process, const GArray *series_rows, const GArray *cells_rows)
 {
     g_autofree struct series *keys = g_new(struct series, series_rows->len);
-    g_autoptr(GArray) targets = g_array_sized_new(FALSE, FALSE, sizeof(struct target), series_rows->len);
     for (guint i = 0; i < series_rows->len; i++)
         keys[i] = key_of(process, &g_array_index(series_rows, struct series_row, i));
 
+    g_autoptr(GHashTable) targets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     bool sound = true;
     g_mutex_lock(&lock);
     for (guint i = 0; i < series_rows->len; i++) {
         const struct series_row *row = &g_array_index(series_rows, struct series_row, i);
         const struct ft_event_series *event = &row->event;
-        sound &= keys[i].op != NULL;
-        if (!keys[i].op || !event->count)
-            continue;
-        const struct target target = {target_key(row->thread, event->index), add_row(run, &keys[i], event),
-                                      event->weight ? (double)event->count / (double)event->weight : 1};
-        const struct usage usage = {target.series, event->count, event->bytes, ft_estimated_ns(event), row->thread};
-        g_array_append_val(targets, target);
-        g_array_append_val(process->usage, usage);
+        GArray *threads_targets = targets_of(targets, row->thread);
+        struct target target = {.scale = event->weight ? (double)event->count / (double)event->weight : 1};
+        sound &= keys[i].op && event->index == threads_targets->len;
+        if (keys[i].op && event->count) {
+            struct series *series = add_row(run, &keys[i], event);
+            const struct usage usage = {series, event->count, event->bytes, ft_estimated_ns(event), row->thread};
+            g_array_append_val(process->usage, usage);
+            target.times = &series->times;
+        }
+        g_array_append_val(threads_targets, target);
     }
-    g_array_sort(targets, compare_targets);
     FOR_EACH(const struct cells_row, row, cells_rows)
-        add_cells(targets, row);
+        add_cells(targets_of(targets, row->thread), &row->cells);
     g_mutex_unlock(&lock);
     return sound;
 }

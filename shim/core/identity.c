@@ -66,10 +66,9 @@ static uint64_t hash_arguments(void)
 static uint64_t make_uid(void)
 {
     enum { AUXV_RANDOM_BYTES = 16 };
-    const uint64_t parts[] = {(uint64_t)identity.pid, ft_system_clock(CLOCK_REALTIME)};
     /* Only half of the hash is kept: these bytes also seed the stack guard. */
     const uint64_t random = ft_hash_bytes(0, (const void *)getauxval(AT_RANDOM), AUXV_RANDOM_BYTES) >> 32;
-    return ft_hash_text(ft_hash_bytes(random, parts, sizeof parts), identity.host);
+    return ft_hash_text(random << 32 ^ ft_system_clock(CLOCK_REALTIME) ^ (uint64_t)identity.pid << 40, identity.host);
 }
 
 void ft_identity_gather(void)

@@ -116,7 +116,7 @@ static bool count_failure(const struct ft_call *call, uint64_t now_ns)
 {
     const uint16_t op = ft_op_id(call->op);
     const struct ft_claim claim =
-        ft_claim(calls.failure_hashes, FAILURE_KINDS, ft_hash_bytes(op, &call->code, sizeof call->code));
+        ft_claim(calls.failure_hashes, FAILURE_KINDS, (uint64_t)call->code << 17 | (uint64_t)op << 1);
     if (!claim.number) {
         ft_count_lost(1);
         return false;

@@ -11,17 +11,17 @@
 
 enum {
     MAX_SERIES = 1 << FT_CELL_SERIES_BITS,
-    SERIES_ROW_BYTES = sizeof(struct ft_event_header) + sizeof(struct ft_event_series),
-    TRAFFIC_ROW_BYTES = sizeof(struct ft_event_header) + sizeof(struct ft_event_traffic),
-    CELLS_A_ROW = 64,
+    /* Past these, new sites and then new sizes are folded into others. */
+    MAX_SERIES_WITH_SITES = 576,
+    MAX_SERIES_WITH_SIZES = 704,
+    MAX_RANK_ROWS = 256,
+    MAX_HOST_ROWS = 1024,
 
-    /* As a thread's rows pass these sizes, new sites, then new sizes, then new buckets are folded into others. */
-    SITES_BUDGET = 96 << 10,
-    SIZES_BUDGET = 112 << 10,
-    CELLS_BUDGET = 136 << 10,
-    MAX_SERIES_WITH_SITES = 640,
-    MAX_SERIES_WITH_SIZES = 832,
-    MAX_PEER_ROWS = 512,
+    /* Past the first of these, only the series that have few cells get all they ask for. */
+    CELLS_FOR_ANYONE = 7168,
+    MAX_CELLS = 11264,
+    FEW_CELLS = 32,
+    CELLS_A_ROW = 64,
 
     TIMELINE_POINTS = 64,
     FIRST_TIMED = 64,       /* calls of an operation that are all timed before sampling begins */
@@ -30,10 +30,10 @@ enum {
 };
 
 struct ft_profile {
-    size_t spent;
     unsigned series_count, series_slots_used, traffic_slots_used;
     uint64_t *free_cells;
-    unsigned free_cell_count;
+    unsigned cell_count;
+    uint16_t cell_counts[MAX_SERIES];
 
     struct ft_event_slowest *slowest[FT_SLOWEST_KEPT];
     uint64_t slowest_least_ns;
@@ -111,7 +111,6 @@ static struct ft_series *add_series(struct ft_thread *thread, struct ft_series *
         return &profile->spare_series;
     profile->rows[profile->series_count++] = row;
     profile->series_slots_used++;
-    profile->spent += SERIES_ROW_BYTES;
     *slot = (struct ft_series){site, tag, row, profile->cell_offsets[index]};
     return slot;
 }
@@ -121,7 +120,7 @@ static struct ft_series *folded_series(struct ft_thread *thread, uint64_t tag)
 {
     const struct ft_profile *profile = thread->profile;
     struct ft_series *slot = series_slot(thread, 0, tag);
-    if (!slot->tag && (profile->spent >= SIZES_BUDGET || profile->series_count >= MAX_SERIES_WITH_SIZES)) {
+    if (!slot->tag && profile->series_count >= MAX_SERIES_WITH_SIZES) {
         tag = (tag & ~((uint64_t)UINT8_MAX << FT_TAG_SIZE_CLASS)) | (uint64_t)FT_SERIES_ANY_SIZE << FT_TAG_FLAGS;
         slot = series_slot(thread, 0, tag);
     }
@@ -134,7 +133,7 @@ struct ft_series *ft_profile_find_series(struct ft_thread *thread, uintptr_t sit
     if (slot->tag)
         return slot;
     struct ft_profile *profile = thread->profile;
-    if (profile->spent < SITES_BUDGET && profile->series_count < MAX_SERIES_WITH_SITES)
+    if (profile->series_count < MAX_SERIES_WITH_SITES)
         return add_series(thread, slot, site, tag);
 
     /* An alias spares the next such call the search, while the table has room to keep free. */
@@ -147,15 +146,31 @@ struct ft_series *ft_profile_find_series(struct ft_thread *thread, uintptr_t sit
     return folded;
 }
 
-static uint32_t nearest_cell(const struct ft_series *series, unsigned bucket)
+static bool has_own_cell(const struct ft_thread *thread, const struct ft_series *series, unsigned bucket)
 {
-    for (unsigned distance = 1; distance < FT_BUCKETS; distance++) {
-        if (bucket + distance < FT_BUCKETS && series->cell_offsets[bucket + distance])
+    const uint32_t offset = bucket < FT_BUCKETS ? series->cell_offsets[bucket] : 0;
+    return offset && ft_cell_bucket(*(const uint64_t *)(const void *)(thread->journal + offset)) == bucket;
+}
+
+static uint32_t nearest_cell(const struct ft_thread *thread, const struct ft_series *series, unsigned bucket,
+                             unsigned reach)
+{
+    for (unsigned distance = 1; distance <= reach; distance++) {
+        if (has_own_cell(thread, series, bucket + distance))
             return series->cell_offsets[bucket + distance];
-        if (bucket >= distance && series->cell_offsets[bucket - distance])
+        if (has_own_cell(thread, series, bucket - distance))
             return series->cell_offsets[bucket - distance];
     }
     return 0;
+}
+
+/* How many buckets away a time may be counted, to spare a cell. */
+static unsigned tolerance(const struct ft_profile *profile, const struct ft_series *series)
+{
+    if (profile->cell_count >= MAX_CELLS)
+        return FT_BUCKETS;
+    const bool is_needy = profile->cell_counts[series->row->index] < FEW_CELLS;
+    return profile->cell_count < CELLS_FOR_ANYONE || is_needy ? 0 : FT_SUB_BUCKETS / 4;
 }
 
 uint32_t ft_profile_add_cell(struct ft_thread *thread, struct ft_series *series, unsigned bucket)
@@ -163,19 +178,18 @@ uint32_t ft_profile_add_cell(struct ft_thread *thread, struct ft_series *series,
     struct ft_profile *profile = thread->profile;
     if (series->row == &profile->spare_row || profile->abandoned)
         return 0;
-    if (profile->spent >= CELLS_BUDGET && (series->cell_offsets[bucket] = nearest_cell(series, bucket))) {
+    series->cell_offsets[bucket] = nearest_cell(thread, series, bucket, tolerance(profile, series));
+    if (series->cell_offsets[bucket]) {
         series->row->flags |= FT_SERIES_COARSE;
         return series->cell_offsets[bucket];
     }
-    if (!profile->free_cell_count) {
+    if (profile->cell_count % CELLS_A_ROW == 0)
         profile->free_cells = ft_row_words(FT_APPEND(cells, .cells = {NULL, CELLS_A_ROW}));
-        if (!profile->free_cells)
-            return 0;
-        profile->free_cell_count = CELLS_A_ROW;
-        profile->spent += sizeof(struct ft_event_header) + (1 + CELLS_A_ROW) * sizeof(uint64_t);
-    }
+    if (!profile->free_cells)
+        return 0;
     uint64_t *cell = profile->free_cells++;
-    profile->free_cell_count--;
+    profile->cell_count++;
+    profile->cell_counts[series->row->index]++;
     *cell = ft_cell_make(series->row->index, bucket);
     series->cell_offsets[bucket] = (uint32_t)((char *)cell - thread->journal);
     return series->cell_offsets[bucket];
@@ -195,7 +209,7 @@ struct ft_event_traffic *ft_profile_find_traffic(struct ft_thread *thread, uint6
     struct ft_traffic_slot *slot = traffic_slot(thread, key);
     /* Below MPI a peer is a host, of which there are few, and it decides a path's scope. */
     const bool is_rank = (int32_t)key >= 0 && !(uint8_t)(key >> FT_TRAFFIC_CHANNEL);
-    if (!slot->key && (int32_t)key >= 0 && profile->traffic_slots_used >= (is_rank ? 1U : 2U) * MAX_PEER_ROWS) {
+    if (!slot->key && (int32_t)key >= 0 && profile->traffic_slots_used >= (is_rank ? MAX_RANK_ROWS : MAX_HOST_ROWS)) {
         key = (key & ~(uint64_t)UINT32_MAX) | (uint32_t)FT_PEER_OTHER;
         slot = traffic_slot(thread, key);
     }
@@ -211,7 +225,6 @@ struct ft_event_traffic *ft_profile_find_traffic(struct ft_thread *thread, uint6
     if (!row)
         return &profile->spare_traffic;
     profile->traffic_slots_used++;
-    profile->spent += TRAFFIC_ROW_BYTES;
     *slot = (struct ft_traffic_slot){key, row};
     return row;
 }

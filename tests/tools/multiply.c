@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { RECORDED_PEERS = 512, DEFAULT_RANKS_A_HOST = 64 };
+enum { RECORDED_PEERS = 256, DEFAULT_RANKS_A_HOST = 64 };
 
 struct target {
     int rank, ranks, source_ranks;
