@@ -31,9 +31,10 @@ PACKET_HEADER = struct.Struct("<IHHQQQ")
 def targets() -> Path:
     options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
     options.append("-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
-    if not (FUZZ_BUILD / "build.ninja").exists():
-        environment = {**os.environ, "CC": str(require("clang"))}
-        subprocess.run(["meson", "setup", FUZZ_BUILD, ROOT, *options], env=environment, check=True)
+    if (FUZZ_BUILD / "build.ninja").exists():
+        options = ["--reconfigure"]  # Source files may have come or gone.
+    environment = {**os.environ, "CC": str(require("clang"))}
+    subprocess.run(["meson", "setup", FUZZ_BUILD, ROOT, *options], env=environment, check=True)
     subprocess.run(["ninja", "-C", FUZZ_BUILD, *(f"tests/fuzz/fuzz_{name}" for name in RUNS)], check=True)
     return FUZZ_BUILD / "tests/fuzz"
 
