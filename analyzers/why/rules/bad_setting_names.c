@@ -1,4 +1,4 @@
-/* Settings that no library reads as they were meant: a misspelt name, or a carriage return after the value. */
+/* Settings that no library reads as they were meant: a misspelt name, or stray characters in the value. */
 #include "why/symptoms.h"
 
 #include <string.h>
@@ -116,6 +116,34 @@ static void report_carriage_return(struct why *why, const struct process *proces
     finding_add_evidence(finding, "%s, followed by a carriage return", setting_describe(setting));
 }
 
+/* Parameter files are no shell scripts: whatever follows the "=" is the value. */
+static const char *stray_text(const struct setting *setting)
+{
+    if (!setting_is_from_file(setting) || !g_strv_contains(known_names, setting->name))
+        return NULL;
+    if (strstr(setting->value, " #") || strstr(setting->value, "\t#"))
+        return "comment";
+    if (strstr(setting->value, "\u00a0"))
+        return "no-break space";
+    return setting->value[0] == '"' || setting->value[0] == '\'' ? "quotes" : NULL;
+}
+
+static void report_stray_text(struct why *why, const struct process *process, const struct setting *setting)
+{
+    struct finding *finding =
+        why_add_finding(why, process,
+                        &(struct finding){
+                            .cause = CAUSE_BAD_SETTING,
+                            .severity = severity_by_outcome(why),
+                            .confidence = CONFIRMED,
+                            .summary = intern_printf("In %s, the library takes the %s for part of the value.",
+                                                     setting_describe(setting), stray_text(setting)),
+                            .fix = intern_printf("Remove the %s from line %d of %s.", stray_text(setting),
+                                                 (int)setting->line, setting->origin),
+                        });
+    finding_add_evidence(finding, "the value is read as: %s", setting->value);
+}
+
 static void unread_settings(struct why *why)
 {
     g_autoptr(GHashTable) intended = g_hash_table_new(NULL, NULL);
@@ -132,6 +160,8 @@ static void unread_settings(struct why *why)
                 report_name(why, process, setting, name);
             else if (setting->carriage_return && user_setting(process, setting->name) == setting)
                 report_carriage_return(why, process, setting);
+            else if (stray_text(setting) && user_setting(process, setting->name) == setting)
+                report_stray_text(why, process, setting);
         }
 }
 RUN_RULE(unread_settings);

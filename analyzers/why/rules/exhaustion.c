@@ -62,6 +62,14 @@ static const struct setting *port_range_setting(const struct process *process)
     return NULL;
 }
 
+static bool listens(const struct process *process, const char *owner)
+{
+    FOR_EACH_FACT(fact, process, "tcp-listen")
+        if (owner && detail_is(fact->details, "owner", owner))
+            return true;
+    return false;
+}
+
 /* A library that is given a range tries its ports in turn, so only a process that bound none has run out. */
 static void ports(struct why *why, const struct process *process)
 {
@@ -83,7 +91,7 @@ static void ports(struct why *why, const struct process *process)
                    .fix = "Run `sysctl net.ipv4.ip_local_port_range='10000 65535'`, or run fewer ranks on each host.",
                },
                call_describe(call));
-    else if (range && !process_fact(process, "tcp-listen", detail(call->arguments, "owner")))
+    else if (range && !listens(process, detail(call->arguments, "owner")))
         report(
             why, process,
             (struct finding){

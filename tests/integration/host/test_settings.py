@@ -86,6 +86,22 @@ def test_open_mpi_trips_over_a_file_from_windows():
     assert f"dos2unix {result.folder}/.openmpi/mca-params.conf" in finding["fix"]
 
 
+@pytest.mark.parametrize(
+    ("mpi", "file", "line", "stray"),
+    [
+        (OPENMPI, ".openmpi/mca-params.conf", 'pml = "ob1"', "quotes"),
+        (OPENMPI, ".openmpi/mca-params.conf", "pml = ob1 # checked", "comment"),
+        (MPICH, "ucx.conf", 'UCX_TLS="tcp"', "quotes"),
+    ],
+    ids=["quotes", "comment", "quotes for UCX"],
+)
+def test_a_file_written_like_a_shell_script(mpi, file, line, stray):
+    result = hello(mpi, files={file: f"{line}\n".encode()}, check=False)
+    assert result.status != 0
+    fixes = [finding["fix"] for finding in result.trace.why()["findings"]]
+    assert f"Remove the {stray} from line 1 of {result.folder / file}." in fixes
+
+
 @pytest.mark.provokes("bad-setting")
 def test_misspelt_names_get_a_suggestion():
     slips = {"FI_PROVDER": "FI_PROVIDER", "ucx_tls": "UCX_TLS", "OMPI_MCA_blt": "OMPI_MCA_btl", "UCX_NET_DEVICE": "UCX_NET_DEVICES"}
