@@ -70,9 +70,10 @@ def failed_run() -> Trace:
 
 
 @functools.cache
-def hostile_run(name: str = HOSTILE_PROGRAM) -> Trace:
+def hostile_run(name: str = HOSTILE_PROGRAM, *, lines: bool = False) -> Trace:
+    """With `lines`, sites have the hostile source file; without, the hostile symbol."""
     program = scratch() / name
-    shutil.copy(OPENMPI.program("time/hostile.c"), program)
+    shutil.copy(OPENMPI.program("time/hostile.c", "-g" if lines else "-g0"), program)
     rename = f"import socket; socket.sethostname(bytes.fromhex('{HOSTILE_HOST.encode().hex()}'))"
     # Only the ranks get the name: the launcher would refuse it.
     script = f'LD_PRELOAD= python3 -c "{rename}" && exec "$0"'

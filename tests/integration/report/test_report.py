@@ -83,8 +83,9 @@ def test_the_keyboard_sorts_and_switches_the_theme(browser):
 
 
 def test_hostile_names_stay_text(browser):
+    assert "<!--<script>" in open_report(browser, hostile_run(lines=True))
     text = open_report(browser, hostile_run())
-    assert HOSTILE_FUNCTION in text and "=cmd|<i>" in text and "<!--<script>" in text
+    assert HOSTILE_FUNCTION in text and "=cmd|<i>" in text
     assert "=A1<b>" in browser.find_element(By.ID, "time").get_attribute("textContent")
     assert browser.find_elements(By.CSS_SELECTOR, "img, b, i") == []
     assert len(browser.find_elements(By.TAG_NAME, "script")) == 3

@@ -1,8 +1,8 @@
 """Real programs: our counts against EZTrace's, and our times against LAMMPS's own."""
 
-import collections
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,29 +18,32 @@ def lammps() -> list:
     return [require("lmp"), "-in", MELT, "-log", "none"]
 
 
-def eztrace_counts(folder: Path) -> collections.Counter:
+def eztrace_counts(folder: Path) -> Counter:
     (archive,) = folder.glob("*_trace/*.otf2")
     command = [require("otf2-print"), archive]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as printer:
         names = (line.split('"')[1] for line in printer.stdout if line.startswith("ENTER"))
-        return collections.Counter(name for name in names if name.startswith("MPI_"))
+        return Counter(name for name in names if name.startswith("MPI_"))
 
 
-def assert_counts_equal(command: list, folder: Path) -> None:
-    """Both tracers watch the same launch, since hpcc's counts depend on timing."""
+def under_both_tracers(command: list, folder: Path) -> tuple[Counter, Counter]:
+    """EZTrace's counts, and ours of the calls that came through its wrappers."""
     done = run([*OPENMPI.launcher(2), require("eztrace"), "-t", "openmpi", *command], cwd=folder, timeout=300)
-    theirs = eztrace_counts(folder)
-    # The program's calls reach us through EZTrace's wrappers of the same name. The others are EZTrace's own.
-    ours = collections.Counter()
+    ours = Counter()
     for site in done.trace.time()["sites"]:
         if site["function"] == site["name"]:
             ours[site["name"]] += site["count"]
-    assert MESSAGE_CALLS <= set(theirs)
-    assert {name: ours.get(name) for name in theirs} == dict(theirs)
+    return eztrace_counts(folder), ours
 
 
 def test_lammps_counts_equal_eztraces():
-    assert_counts_equal(lammps(), scratch())
+    folder = scratch()
+    run([*OPENMPI.launcher(2), require("eztrace"), "-t", "openmpi", *lammps()], cwd=folder, traced=False)
+    theirs = eztrace_counts(folder)
+    operations = run([*OPENMPI.launcher(2), *lammps()]).trace.operations()
+    ours = {name: entry["count"] for name, entry in operations.items() if entry["layer"] == "mpi"}
+    assert MESSAGE_CALLS <= set(theirs)
+    assert ours == {**theirs, "MPI_Init": 2, "MPI_Finalize": 2}
 
 
 @pytest.mark.long
@@ -48,7 +51,11 @@ def test_hpcc_counts_equal_eztraces():
     folder = scratch()
     text = re.sub(r"(?m)^\d+(\s+Ns)", r"200\1", HPCC_EXAMPLE.read_text())
     (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(\s+Ps)", r"1\1", text))
-    assert_counts_equal([require("hpcc")], folder)
+    # Its counts depend on timing, so both tracers watch one launch. EZTrace makes a few calls that it does not count.
+    theirs, ours = under_both_tracers([require("hpcc")], folder)
+    small_theirs, small_ours = under_both_tracers([OPENMPI.program("harness/hello.c")], scratch())
+    assert MESSAGE_CALLS | {"MPI_Testany"} <= set(theirs)
+    assert ours - (small_ours - small_theirs) == theirs
 
 
 @timed
