@@ -62,6 +62,14 @@ static bool sent_off_sockets(const struct process *process, const char *owner)
     return false;
 }
 
+/* GPUs of one host talk over NVLink, PCIe or shared memory, which no layer sees. */
+static bool stays_off_the_network(const struct process *process, const struct channel *channel)
+{
+    const struct setting *no_shm = user_setting(process, "NCCL_SHM_DISABLE");
+    return same_text(channel->device, "lo") && (!no_shm || same_text(no_shm->value, "0")) &&
+           (process_library(process, "libcuda") || process_library(process, "libamdhip64"));
+}
+
 static void decide(struct route *route, enum decision decision, const char *reason)
 {
     route->decided_by = decision;
@@ -104,7 +112,7 @@ void nccl_describe(const struct why *why, const struct process *process, const s
     route->above = owner;
     if (channel->layer == FT_LAYER_SOCKETS) {
         /* Beside another network, sockets only introduce the ranks to each other. */
-        route->ignored = sent_off_sockets(process, owner);
+        route->ignored = sent_off_sockets(process, owner) || stays_off_the_network(process, channel);
         describe_sockets(process, owner, route);
     } else if (channel->layer == FT_LAYER_VERBS) {
         const struct setting *adapters = user_setting(process, "NCCL_IB_HCA");

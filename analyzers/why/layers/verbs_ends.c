@@ -50,8 +50,7 @@ void for_each_broken_path(struct why *why, bool (*judge)(struct why *why, const 
     g_autoptr(GHashTable) index = NULL;
     g_autoptr(GArray) peers = g_array_new(FALSE, FALSE, sizeof(struct end));
     FOR_EACH_POINTER(const struct process, process, why->run->processes) {
-        FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-        {
+        FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
             struct broken_path path = {
                 process, call, call_port(process, call), call_detail(call, "source"), call_detail(call, "peer"), peers};
             if (!path.peer || same_text(call->error, "IBV_WC_WR_FLUSH_ERR"))

@@ -1,4 +1,5 @@
 /* Reading failed calls, and weighing what they cost. */
+#include "why/layers/nccl.h"
 #include "why/layers/verbs.h"
 
 #include <string.h>
@@ -34,13 +35,14 @@ enum severity loss_severity(const struct why *why, const struct process *process
         return SEVERITY_NOTE;
     if (!process_succeeded(process))
         return SEVERITY_ERROR;
-    /* A tool that only looks at the devices wants to know; an MPI job that sent nothing lost nothing. */
-    return why->run->mpi ? SEVERITY_NOTE : SEVERITY_WARNING;
+    /* A tool that only looks at the devices wants to know; a job that needed no network lost nothing. */
+    return why->run->mpi || collective_library(process) ? SEVERITY_NOTE : SEVERITY_WARNING;
 }
 
 enum severity failure_severity(const struct why *why, const struct process *process)
 {
-    if (fell_back(why, process))
+    /* A collective library that gives up has used sockets too, to meet the other ranks. */
+    if (fell_back(why, process) && !collective_library(process))
         return SEVERITY_WARNING;
     return process_succeeded(process) ? loss_severity(why, process) : SEVERITY_ERROR;
 }

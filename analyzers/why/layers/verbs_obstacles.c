@@ -131,9 +131,9 @@ bool is_feature_test(const struct process *process, const struct op *op, int64_t
 const struct call *blocking_failure(const struct process *process, const char *device)
 {
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    if (!is_completion(call) && !is_feature_test(process, call->op, call->code) &&
-        (!device || same_text(call_detail(call, "device"), device)))
-        return call;
+        if (!is_completion(call) && !is_feature_test(process, call->op, call->code) &&
+            (!device || same_text(call_detail(call, "device"), device)))
+            return call;
     return NULL;
 }
 

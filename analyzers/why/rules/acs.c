@@ -5,8 +5,7 @@ static void find_acs(struct why *why, const struct process *process)
 {
     if (!process_fact(process, "registered-memory", "gpu") && !process_fact(process, "registered-memory", "dmabuf"))
         return;
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
         if (!same_text(call->error, "IBV_WC_LOC_PROT_ERR"))
             continue;
         struct finding *finding = why_add_finding(

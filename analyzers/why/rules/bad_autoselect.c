@@ -51,8 +51,7 @@ static const struct call *failed_caller(const struct call *call)
 
 static bool check_queue_pairs(struct why *why, const struct process *process)
 {
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
         const struct rdma_device *device = call_device(process, call);
         const char *type = call_detail(call, "type");
         if (!device || !type || !strstr(call->op->name, "create_qp") ||
@@ -77,8 +76,7 @@ static void check_providers(struct why *why, const struct process *process)
 {
     static const char *const eager[] = {"psm3", "psm2", "opx", "usnic", NULL};
     static const char *const opens[] = {"fi_domain", "fi_endpoint", "fi_scalable_ep", "fi_enable", NULL};
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC) {
         const char *provider = call_detail(call, "provider");
         if (!provider || !g_strv_contains(eager, provider) || !g_strv_contains(opens, call->op->name))
             continue;

@@ -25,11 +25,11 @@ static const struct call *unanswered_call(const struct process *process)
 {
     enum ft_layer layer = FT_LAYER_VERBS;
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_LIBFABRIC)
-    if (call_number(call, "vendor_error") > 0)
-        layer = FT_LAYER_LIBFABRIC;
+        if (call_number(call, "vendor_error") > 0)
+            layer = FT_LAYER_LIBFABRIC;
     FOR_EACH_FAILED_CALL(call, process, layer)
-    if (is_unanswered(process, call))
-        return call;
+        if (is_unanswered(process, call))
+            return call;
     return NULL;
 }
 

@@ -56,8 +56,7 @@ static void find_memlock(struct why *why, const struct process *process)
         process_number(process, "process", "security", "ipc_lock") == 1)
         return;
     const struct call *suspect = NULL;
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
         /* With a limit of zero the kernel says EPERM. */
         if (is_completion(call) || !(call->code == ENOMEM || (call->code == EPERM && limit->soft == 0)))
             continue;

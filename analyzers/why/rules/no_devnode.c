@@ -46,8 +46,7 @@ static void check_connection_manager(struct why *why, const struct process *proc
     const struct device_node *node = process_device_node(process, "/dev/infiniband/rdma_cm");
     if (!node || !*node->error || used_rdma(why, process) || !active_port_of_fabric(process, FABRIC_VERBS))
         return;
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_RDMACM)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_RDMACM) {
         const char *summary = same_text(node->error, "ENOENT")
                                   ? "The RDMA connection manager's device node is missing: it was not passed in, or "
                                     "rdma_ucm is not loaded."

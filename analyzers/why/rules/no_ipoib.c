@@ -5,8 +5,8 @@ static const struct call *failed_on_address(const struct process *process)
 {
     static const char *const calls[] = {"rdma_bind_addr", "rdma_resolve_addr", "rdma_create_ep", NULL};
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_RDMACM)
-    if (g_strv_contains(calls, call->op->name) || same_text(call->error, "RDMA_CM_EVENT_ADDR_ERROR"))
-        return call;
+        if (g_strv_contains(calls, call->op->name) || same_text(call->error, "RDMA_CM_EVENT_ADDR_ERROR"))
+            return call;
     return NULL;
 }
 

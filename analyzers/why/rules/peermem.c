@@ -79,10 +79,11 @@ static void check_host(struct why *why, const struct process *process)
 static void find_peermem(struct why *why, const struct process *process)
 {
     FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    if (call->op->role == FT_ROLE_REGISTER && call->code == EFAULT && same_text(call_detail(call, "memory"), "gpu")) {
-        report_failure(why, process, call);
-        return;
-    }
+        if (call->op->role == FT_ROLE_REGISTER && call->code == EFAULT &&
+            same_text(call_detail(call, "memory"), "gpu")) {
+            report_failure(why, process, call);
+            return;
+        }
     check_host(why, process);
 }
 PROCESS_RULE(find_peermem);

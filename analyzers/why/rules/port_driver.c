@@ -102,8 +102,7 @@ static const struct rdma_port *only_port_queried(const struct process *process)
 
 static void find_port_driver(struct why *why, const struct process *process)
 {
-    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS)
-    {
+    FOR_EACH_FAILED_CALL(call, process, FT_LAYER_VERBS) {
         const struct rdma_port *port = call_port(process, call);
         if (same_text(call->error, "IBV_EVENT_PORT_ERR")) {
             report_port_event(why, process, call);

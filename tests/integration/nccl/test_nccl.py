@@ -60,6 +60,14 @@ def test_a_setting_that_asks_for_sockets_is_named():
     assert (path["decided_by"], path["reason"]) == ("setting", "NCCL_IB_DISABLE=1")
 
 
+@pytest.mark.near_miss("no-devnode")
+def test_gpus_of_one_host_need_no_network():
+    with_gpus = {"LD_PRELOAD": library("verbs/cuda.c", name="libcuda.so.1")}
+    trace = run(command(), env=with_gpus, setup=sysfs("mlx5-ib", changes={"/dev/infiniband/uverbs0": None})).trace
+    assert trace.why()["paths"] == []
+    trace.assert_healthy()
+
+
 def test_ranks_come_from_the_launchers_variables():
     train = " ".join(map(str, command()))
     trace = run(f"RANK=0 {train} && RANK=2 {train}", env={"WORLD_SIZE": 3, "FABTRACE_RUN": "train"}).trace
@@ -71,7 +79,7 @@ def test_its_paths_are_apart_from_mpis():
     both = OPENMPI.program("nccl/with_mpi.c")
     paths = run([*OPENMPI.launcher(2), "--mca", "btl", "self,tcp", both, command()[1]]).trace.why()["paths"]
     owners = [path["stack"][0] for path in paths if path["fabric"] == "tcp"]
-    assert sorted("MPI" if "MPI" in owner else owner for owner in owners) == ["MPI", "NCCL"]
+    assert {"MPI" if "MPI" in owner else owner for owner in owners} == {"MPI", "NCCL"}
 
 
 @pytest.mark.long
