@@ -16,7 +16,9 @@ void assembly_add_record(struct assembly *assembly, uint64_t process, uint32_t n
 void assembly_add_operation(struct assembly *assembly, uint64_t process, uint16_t thread,
                             const struct ft_event_operation *operation);
 
-/* LTTng does not say whose events it discarded. They are counted against the process that is heard from next. */
+void assembly_set_operations_sent(struct assembly *assembly, uint64_t process, uint64_t count);
+
+/* Events that LTTng discarded. It does not say whose they were. */
 void assembly_add_lost(struct assembly *assembly, uint64_t events);
 
 /* Writes what is left, and frees the assembly. */

@@ -20,15 +20,14 @@ struct process_streams {
     uint64_t id;
     GTree *records;      /* by number: GByteArray *, a profile stream with that one event */
     GHashTable *threads; /* by index: struct thread_stream * */
-    uint64_t lost;
+    uint64_t operations_sent, operations_received;
 };
 
 struct assembly {
     char *folder;
     GHashTable *processes; /* by id */
-    struct process_streams *latest;
-    uint64_t unclaimed_lost;
-    GError *error; /* the first failure to write */
+    uint64_t discarded;    /* by LTTng's count, in the end less what the processes' own counts account for */
+    GError *error;         /* the first failure to write */
 };
 
 static int compare_numbers(const void *a, const void *b, void *unused)
@@ -62,7 +61,7 @@ struct assembly *assembly_new(const char *folder)
     return assembly;
 }
 
-static struct process_streams *hear_from(struct assembly *assembly, uint64_t id)
+static struct process_streams *process_with_id(struct assembly *assembly, uint64_t id)
 {
     struct process_streams *process = g_hash_table_lookup(assembly->processes, &id);
     if (!process) {
@@ -72,22 +71,24 @@ static struct process_streams *hear_from(struct assembly *assembly, uint64_t id)
         process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_stream_free);
         g_hash_table_insert(assembly->processes, &process->id, process);
     }
-    process->lost += assembly->unclaimed_lost;
-    assembly->unclaimed_lost = 0;
-    assembly->latest = process;
     return process;
 }
 
 void assembly_add_lost(struct assembly *assembly, uint64_t events)
 {
-    assembly->unclaimed_lost += events;
+    assembly->discarded += events;
+}
+
+void assembly_set_operations_sent(struct assembly *assembly, uint64_t process, uint64_t count)
+{
+    process_with_id(assembly, process)->operations_sent = count;
 }
 
 void assembly_add_record(struct assembly *assembly, uint64_t process, uint32_t number, const struct ft_record *record)
 {
     GByteArray *stream = profile_stream_new(process);
     profile_stream_append(stream, record);
-    g_tree_replace(hear_from(assembly, process)->records, GUINT_TO_POINTER(number), stream);
+    g_tree_replace(process_with_id(assembly, process)->records, GUINT_TO_POINTER(number), stream);
 }
 
 static void note_failure(struct assembly *assembly, const char *path)
@@ -111,7 +112,9 @@ static void write_packet(struct assembly *assembly, uint64_t process, struct thr
 void assembly_add_operation(struct assembly *assembly, uint64_t process, uint16_t thread,
                             const struct ft_event_operation *operation)
 {
-    GHashTable *threads = hear_from(assembly, process)->threads;
+    struct process_streams *owner = process_with_id(assembly, process);
+    owner->operations_received++;
+    GHashTable *threads = owner->threads;
     struct thread_stream *stream = g_hash_table_lookup(threads, GUINT_TO_POINTER(thread));
     if (!stream) {
         stream = g_new0(struct thread_stream, 1);
@@ -133,18 +136,25 @@ static bool decode_node(GTreeNode *node, struct ft_record *record)
     return ft_decode_next((const char *)stream->data, stream->len, &offset, record) == FT_DECODED;
 }
 
-/* The process's newest events in their first order. Its status also counts what LTTng lost. */
-static GByteArray *whole_profile(const struct process_streams *process)
+/* What the process is known to have sent, and the trace lacks. */
+static uint64_t missing_events(const struct process_streams *process)
 {
-    const uint64_t numbered = (uint64_t)GPOINTER_TO_UINT(g_tree_node_key(g_tree_node_last(process->records))) + 1;
-    const uint64_t missing = numbered - (uint64_t)g_tree_nnodes(process->records);
+    GTreeNode *last = g_tree_node_last(process->records);
+    const uint64_t records = last ? (uint64_t)GPOINTER_TO_UINT(g_tree_node_key(last)) + 1 : 0;
+    return records - (uint64_t)g_tree_nnodes(process->records) + process->operations_sent -
+           MIN(process->operations_sent, process->operations_received);
+}
+
+/* The process's newest events in their first order, with `lost` more events lost. */
+static GByteArray *whole_profile(const struct process_streams *process, uint64_t lost)
+{
     GByteArray *profile = profile_stream_new(process->id);
     for (GTreeNode *node = g_tree_node_first(process->records); node; node = g_tree_node_next(node)) {
         struct ft_record record;
         if (!decode_node(node, &record))
             continue;
         if (record.header.id == FT_EVENT_status)
-            record.event.status.lost_events += MAX(process->lost, missing);
+            record.event.status.lost_events += lost;
         profile_stream_append(profile, &record);
     }
     return profile;
@@ -224,15 +234,23 @@ static void write_process(void *id, void *value, void *data)
     write_metadata(assembly, folder, &record.event.process);
 
     g_autofree char *path = g_strdup_printf("%s/%016" PRIx64 FT_PROFILE_SUFFIX, folder, *(const uint64_t *)id);
-    g_autoptr(GByteArray) profile = whole_profile(process);
+    g_autoptr(GByteArray) profile = whole_profile(process, missing_events(process) + assembly->discarded);
+    assembly->discarded = 0;
     write_file(assembly, path, profile->data, profile->len);
     place_operations(assembly, process, path);
 }
 
+static void account_for_discarded(void *id, void *process, void *data)
+{
+    (void)id;
+    struct assembly *assembly = data;
+    assembly->discarded -= MIN(assembly->discarded, missing_events(process));
+}
+
 bool assembly_finish(struct assembly *assembly, GError **error)
 {
-    if (assembly->latest)
-        assembly->latest->lost += assembly->unclaimed_lost;
+    /* The rest are counted against the first process that is written. */
+    g_hash_table_foreach(assembly->processes, account_for_discarded, assembly);
     g_hash_table_foreach(assembly->processes, write_process, assembly);
     g_hash_table_unref(assembly->processes);
     const bool written = !assembly->error;

@@ -10,9 +10,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_graph, bt_graph_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
 
-/* The fields that the tracepoints put before the schema's. An operation has only the first two. */
-enum origin_field { OF_PROCESS, OF_THREAD, RECORD_NUMBER, RECORDED_NS, FORMAT, ORIGIN_FIELDS };
-static const char *const origin_names[] = {"of_process", "of_thread", "record_number", "recorded_ns", "format"};
+/* The fields that the tracepoints put before the schema's. No event has them all. */
+enum origin_field { OF_PROCESS, OF_THREAD, RECORD_NUMBER, RECORDED_NS, FORMAT, SENT, ORIGIN_FIELDS };
+static const char *const origin_names[] = {"of_process", "of_thread", "record_number", "recorded_ns", "format", "sent"};
+
+/* The one tracepoint that is not in the schema. */
+enum { OPERATIONS_SENT = FT_EVENT_IDS };
 
 /* Where one event class has each field, among its payload's members. */
 struct layout {
@@ -41,6 +44,8 @@ static uint64_t find_member(const bt_field_class *payload, const char *name)
 
 static unsigned id_of(const char *name)
 {
+    if (g_strcmp0(name, PROVIDER "operations_sent") == 0)
+        return OPERATIONS_SENT;
     for (unsigned id = 1; name && g_str_has_prefix(name, PROVIDER) && id < FT_EVENT_IDS; id++)
         if (ft_event_class(id) && strcmp(ft_event_class(id)->name, name + strlen(PROVIDER)) == 0)
             return id == FT_EVENT_repeat ? 0 : id;
@@ -54,11 +59,12 @@ static struct layout *layout_new(const bt_event_class *event_class)
     if (!id)
         return g_new0(struct layout, 1);
     const struct ft_event_class *class = ft_event_class(id);
-    struct layout *layout = g_malloc0(sizeof *layout + class->field_count * sizeof *layout->fields);
+    const size_t field_count = class ? class->field_count : 0;
+    struct layout *layout = g_malloc0(sizeof *layout + field_count * sizeof *layout->fields);
     layout->id = id;
     for (int i = 0; i < ORIGIN_FIELDS; i++)
         layout->origin[i] = find_member(payload, origin_names[i]);
-    for (size_t i = 0; i < class->field_count; i++)
+    for (size_t i = 0; i < field_count; i++)
         layout->fields[i] = find_member(payload, class->fields[i].name);
     return layout;
 }
@@ -81,6 +87,13 @@ static uint64_t number_of(const bt_field *field)
     return has_type(field, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) ? (uint64_t)bt_field_integer_signed_get_value(field) : 0;
 }
 
+/* libbabeltrace2 2.0 reuses fields, and leaves an earlier event's text in one that is empty. */
+static const char *text_of(const bt_field *field)
+{
+    const bool has_text = has_type(field, BT_FIELD_CLASS_TYPE_STRING) && bt_field_string_get_length(field) > 0;
+    return has_text ? bt_field_string_get_value(field) : "";
+}
+
 static struct ft_words words_of(const bt_field *field, GArray *words)
 {
     const uint64_t length = has_type(field, BT_FIELD_CLASS_TYPE_ARRAY) ? bt_field_array_get_length(field) : 0;
@@ -98,7 +111,7 @@ static void read_fields(struct reader *reader, const struct layout *layout, cons
         const bt_field *field = member(payload, layout->fields[i]);
         void *place = (char *)event + class->fields[i].offset;
         if (class->fields[i].type == FT_FIELD_STRING) {
-            *(const char **)place = has_type(field, BT_FIELD_CLASS_TYPE_STRING) ? bt_field_string_get_value(field) : "";
+            *(const char **)place = text_of(field);
         } else if (class->fields[i].type == FT_FIELD_WORDS) {
             *(struct ft_words *)place = words_of(field, reader->words);
         } else {
@@ -123,6 +136,10 @@ static void read_event(struct reader *reader, const bt_event *event)
     uint64_t origin[ORIGIN_FIELDS];
     for (int i = 0; i < ORIGIN_FIELDS; i++)
         origin[i] = number_of(member(payload, layout->origin[i]));
+    if (layout->id == OPERATIONS_SENT) {
+        assembly_set_operations_sent(reader->assembly, origin[OF_PROCESS], origin[SENT]);
+        return;
+    }
     if (origin[FORMAT] > FT_FORMAT_VERSION) {
         reader->newer_format = origin[FORMAT];
         return;

@@ -21,6 +21,8 @@ static char *with_shim_assigned(const char *assignment)
 
 static char *with_forwarded_names(const char *names)
 {
+    /* Hydra overlooks the last variable of its environment when it goes through such a list. */
+    setenv("FT_LAST_VARIABLE", "", 1);
     return ft_with_forwarded(names, ',');
 }
 

@@ -15,6 +15,7 @@ from .traces import Trace
 ON_HOST = TOOLS / "on-host"
 TIMEOUT_S = 120
 POLL_INTERVAL_S = 0.02
+UNSHARE_ON_SIGKILL = "unshare: sigprocmask unblock failed: Invalid argument\n"  # util-linux 2.38
 
 Command = str | Sequence[Word | int]
 
@@ -72,7 +73,7 @@ class Job:
 
     @property
     def stderr(self) -> str:
-        return (self._output / "stderr").read_text(errors="replace")
+        return (self._output / "stderr").read_text(errors="replace").replace(UNSHARE_ON_SIGKILL, "")
 
     def wait_for_output(self, text: str, count: int = 1, timeout: float = TIMEOUT_S) -> None:
         """Wait until the job has printed `text`, `count` times, on stdout or stderr."""

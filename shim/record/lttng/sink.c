@@ -16,7 +16,7 @@
 
 /* Rows are sent more rarely as the run grows: after an eighth of its time so far, up to this long. */
 #define LONGEST_INTERVAL_NS (10 * FT_SECOND)
-enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024 };
+enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024, COUNTERS = 64, CACHE_LINE = 64 };
 
 enum pass {
     NEW_EVENTS,
@@ -28,6 +28,11 @@ enum pass {
 
 const struct ft_provider *_Atomic ft_lttng_provider;
 static uint64_t process_id;
+
+/* Spread by thread, so that threads do not share a cache line. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t count;
+} operations_sent[COUNTERS];
 
 static struct replay {
     struct ft_lock lock;
@@ -76,6 +81,15 @@ static bool is_due(enum pass pass, const struct ft_record *record, uint32_t numb
     return (is_row(id) && has_changed(number, payload, record->header.size)) || is_new;
 }
 
+static void send_operation_count(const struct ft_provider *provider)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < COUNTERS; i++)
+        count += atomic_load_explicit(&operations_sent[i].count, memory_order_relaxed);
+    if (count)
+        provider->operations_sent(process_id, count);
+}
+
 /* With the lock held. */
 static void send_events(const struct ft_provider *provider, enum pass pass)
 {
@@ -96,6 +110,8 @@ static void send_events(const struct ft_provider *provider, enum pass pass)
     }
     replay.offset = offset;
     replay.number = number;
+    if (pass != NEW_EVENTS)
+        send_operation_count(provider);
     if (pass == EVERYTHING)
         replay.bytes_since_everything = 0;
 }
@@ -116,7 +132,8 @@ void ft_lttng_operation(uint16_t thread, const struct ft_event_operation *event)
 {
     /* Filling a sub-buffer wakes the consumer with a system call. */
     const int kept_errno = errno;
-    atomic_load_explicit(&ft_lttng_provider, memory_order_relaxed)->operation(process_id, thread, event);
+    if (atomic_load_explicit(&ft_lttng_provider, memory_order_relaxed)->operation(process_id, thread, event))
+        atomic_fetch_add_explicit(&operations_sent[thread % COUNTERS].count, 1, memory_order_relaxed);
     errno = kept_errno;
 }
 
@@ -181,5 +198,7 @@ void ft_lttng_finish(void)
 static void forget_parent(void)
 {
     replay = (struct replay){0};
+    for (size_t i = 0; ft_lttng_provider && i < COUNTERS; i++)
+        operations_sent[i].count = 0;
 }
 FT_HOOK(FT_AT_FORK, forget_parent);

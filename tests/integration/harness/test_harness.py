@@ -25,9 +25,9 @@ def test_the_launch_agent_clears_the_environment():
 @pytest.mark.long
 @pytest.mark.parametrize("mpi", ALL_MPIS)
 def test_ranks_spread_over_hosts(mpi):
-    command = [*mpi.launcher(2, hosts=2), mpi.program("harness/hello.c")]
+    command = [*mpi.launcher(2, hosts=2), mpi.program("cluster/where.c")]
     result = run(command, hosts=2, traced=False, timeout=40)
-    assert sorted(result.stdout.splitlines()) == ["0 node1 1", "1 node2 1"]
+    assert sorted(result.stdout.splitlines()) == ["0 node1 -", "1 node2 -"]
 
 
 @pytest.mark.long

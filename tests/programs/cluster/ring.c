@@ -1,6 +1,6 @@
 /*
  * ring [ROUNDS [PAUSE_MS]]: each rank passes 1,000 bytes to the next, ROUNDS times, between two barriers.
- * It prints its rank, its host and the variable USERS_OWN. With PAUSE_MS it then says "paused" and sleeps.
+ * With PAUSE_MS, before the second barrier it says "paused" and sleeps.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -13,15 +13,12 @@ int main(int argc, char **argv)
 {
     static char out[BYTES];
     static char in[BYTES];
-    char host[MPI_MAX_PROCESSOR_NAME];
-    int length;
     int rank;
     int size;
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Get_processor_name(host, &length);
     const long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : DEFAULT_ROUNDS;
 
     MPI_Barrier(MPI_COMM_WORLD);
@@ -31,7 +28,6 @@ int main(int argc, char **argv)
         MPI_Send(out, BYTES, MPI_CHAR, (rank + 1) % size, 0, MPI_COMM_WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
-    printf("%d %s %s\n", rank, host, getenv("USERS_OWN") ? getenv("USERS_OWN") : "-");
     if (argc > 2) {
         puts("paused");
         fflush(stdout);

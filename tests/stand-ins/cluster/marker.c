@@ -1,4 +1,4 @@
-/* Stands for a user's own preload. It shows that it was loaded through the variable that ring.c prints. */
+/* Stands for a user's own preload. It shows that it was loaded through the variable that where.c prints. */
 #include <stdlib.h>
 
 __attribute__((constructor)) static void mark(void)

@@ -31,14 +31,22 @@ static void profile_event(const struct ft_origin *origin, unsigned id, const uni
     }
 }
 
-static void operation(uint64_t process, uint16_t thread, const struct ft_event_operation *event)
+static bool operation(uint64_t process, uint16_t thread, const struct ft_event_operation *event)
 {
-    lttng_ust_tracepoint(fabtrace, operation, process, thread, event);
+    if (!lttng_ust_tracepoint_enabled(fabtrace, operation))
+        return false;
+    lttng_ust_do_tracepoint(fabtrace, operation, process, thread, event);
+    return true;
+}
+
+static void operations_sent(uint64_t process, uint64_t count)
+{
+    lttng_ust_tracepoint(fabtrace, operations_sent, process, count);
 }
 
 __attribute__((visibility("default"))) extern const struct ft_provider fabtrace_lttng_provider;
 const struct ft_provider fabtrace_lttng_provider = {
-    FT_VERSION, enabled, profile_event, operation, lttng_ust_safe_close_fd,
+    FT_VERSION, enabled, profile_event, operation, operations_sent, lttng_ust_safe_close_fd,
 };
 
 static _Thread_local sigset_t signals_before_fork;

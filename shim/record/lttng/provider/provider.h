@@ -26,7 +26,12 @@ struct ft_provider {
     /* Whether a session wants the profile, or at least the event that begins it. */
     bool (*enabled)(void);
     void (*profile_event)(const struct ft_origin *origin, unsigned id, const union ft_event *event);
-    void (*operation)(uint64_t process, uint16_t thread, const struct ft_event_operation *event);
+
+    /* False if no session wants operations. */
+    bool (*operation)(uint64_t process, uint16_t thread, const struct ft_event_operation *event);
+
+    /* How many were sent so far. LTTng's own count misses those that it overwrote, or discarded last. */
+    void (*operations_sent)(uint64_t process, uint64_t count);
 
     /* Calls `real_close` unless the descriptor is liblttng-ust's, which aborts when it loses one. */
     int (*close)(int descriptor, int (*real_close)(int descriptor));

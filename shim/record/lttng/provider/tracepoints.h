@@ -36,6 +36,12 @@ LTTNG_UST_TRACEPOINT_EVENT(fabtrace, operation,
         lttng_ust_field_integer_hex(uint64_t, of_process, process)
         lttng_ust_field_integer(uint16_t, of_thread, thread)
         FT_FIELDS_operation(FT_UST_NUMBER, FT_UST_STRING, FT_UST_WORDS)))
+
+LTTNG_UST_TRACEPOINT_EVENT(fabtrace, operations_sent,
+    LTTNG_UST_TP_ARGS(uint64_t, process, uint64_t, count),
+    LTTNG_UST_TP_FIELDS(
+        lttng_ust_field_integer_hex(uint64_t, of_process, process)
+        lttng_ust_field_integer(uint64_t, sent, count)))
 /* clang-format on */
 
 #endif

@@ -1,0 +1,52 @@
+"""srun, with a real slurmctld and a slurmd on each of four hosts."""
+
+import pytest
+from harness import MPICH, OPENMPI, SHIM, Trace, fabtrace, run
+from harness.slurm import slurm_setup
+
+
+@pytest.fixture(scope="module")
+def folder():
+    """Each case leaves its traces in a folder, and its output in a file, of its name."""
+    openmpi = f"--mpi=pmix {OPENMPI.program('cluster/where.c')}"
+    mpich = f"--mpi=pmi2 {MPICH.program('cluster/where.c')}"
+    mpirun = f"{OPENMPI.tool('mpiexec')} --allow-run-as-root --bind-to none --map-by node -n 2"
+    cases = {
+        "four-hosts": f"OMPI_MCA_mpi_yield_when_idle=1 srun -N4 {openmpi}",
+        "steps": f"salloc -N2 bash -c 'srun {mpich} && srun {mpich}'",
+        "export-none": f"srun -N2 --export=NONE {mpich}",
+        "export-list": f"srun -N2 --export USERS_OWN {mpich}",
+        "batch-export-none": f"SLURM_EXPORT_ENV=NONE srun -N2 {mpich}",
+        "mpirun": f"salloc -N2 {mpirun} {OPENMPI.program('cluster/where.c')}",
+    }
+    script = "\n".join(
+        f"FABTRACE_DIR={name} LD_PRELOAD={SHIM} USERS_OWN=kept {command} >{name}.out || exit"
+        for name, command in cases.items()
+    )
+    return run(script, hosts=4, setup=slurm_setup(4), traced=False, timeout=40).folder
+
+
+def shape(trace):
+    summary = trace.why()["run"]
+    return summary["ranks"], summary["ranks_traced"], summary["hosts"]
+
+
+def test_a_step_is_one_launch_found_by_its_job_id(folder):
+    trace = Trace(folder / "four-hosts")
+    assert shape(trace) == (4, 4, 4)
+    assert trace.why()["run"]["job"] == "1.0"
+    assert fabtrace("why", "1", env={"FABTRACE_DIR": trace}).stdout == trace.text("why")
+
+
+def test_two_steps_are_two_launches(folder):
+    steps = [Trace(path) for path in Trace(folder / "steps").runs()]
+    assert sorted(step.why()["run"]["job"] for step in steps) == ["2.0", "2.1"]
+    assert [shape(step) for step in steps] == [(2, 2, 2)] * 2
+
+
+@pytest.mark.parametrize(
+    "case, value", [("export-none", "-"), ("export-list", "kept"), ("batch-export-none", "-"), ("mpirun", "kept")]
+)
+def test_the_shim_gets_through_and_nothing_else_does(folder, case, value):
+    assert sorted((folder / f"{case}.out").read_text().splitlines()) == [f"0 node1 {value}", f"1 node2 {value}"]
+    assert shape(Trace(folder / case)) == (2, 2, 2)
