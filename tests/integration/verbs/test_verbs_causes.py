@@ -2,6 +2,7 @@
 
 import pytest
 from harness import OPENMPI, library, program, run
+from harness.libfabric import scenario, stand_in
 from harness.rdma import memory_device
 from harness.sysfs import sysfs
 
@@ -192,3 +193,19 @@ def test_peer_memory_is_gone_after_an_ofed_upgrade():
     assert_first(gpu_writes(upgraded, FAIL_GPU_MEMORY=1), "peermem", "confirmed", "upgrade to MLNX_OFED_LINUX-23.10")
     before_any_job = list_devices("mlx5-ib", "nvidia", changes=upgraded)
     assert_first(before_any_job, "peermem", "confirmed", "reinstalled")
+
+
+NO_NIC = 19
+
+
+@pytest.mark.provokes("bad-autoselect", real=False)
+def test_a_provider_that_is_ranked_first_and_cannot_open():
+    no_other = {**stand_in("psm3", domain_error=NO_NIC), "FI_PROVIDER": "^tcp,net,shm,sockets,udp"}
+    assert_first(scenario("plain", env=no_other, check=False), "bad-autoselect", "confirmed", "FI_PROVIDER=^psm3")
+
+
+@pytest.mark.near_miss("bad-autoselect")
+@pytest.mark.parametrize("provider", ["psm3", None], ids=["asked for", "survived"])
+def test_a_provider_that_cannot_open_is_not_always_a_bad_pick(provider):
+    result = scenario("plain", provider=provider, env=stand_in("psm3", domain_error=NO_NIC), check=False)
+    assert "bad-autoselect" not in [finding["cause"] for finding in alarms(result)]
