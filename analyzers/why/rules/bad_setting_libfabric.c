@@ -26,7 +26,7 @@ static bool find_request(const struct survey *survey, struct request *request)
 
 static void report(struct why *why, const struct survey *survey, enum fabric lost, const char *summary, const char *fix)
 {
-    const bool fatal = !survey_opened_any(survey);
+    const bool fatal = !survey_used(survey);
     struct finding *finding =
         why_add_finding(why, survey->process,
                         &(struct finding){.cause = CAUSE_BAD_SETTING,
