@@ -88,10 +88,19 @@ enum ft_decoded { FT_DECODED, FT_DECODED_END, FT_DECODED_DAMAGE };
 /* Decodes the event at or just after `*offset` of a profile stream's `size` bytes of content, and steps past it. */
 enum ft_decoded ft_decode_next(const char *stream, size_t size, size_t *offset, struct ft_record *record);
 
-/* Writes the CTF metadata of a host, as snprintf would. Trace clock plus `epoch_offset_ns` is the wall clock. */
-size_t ft_metadata(char *out, size_t capacity, const char *host, uint64_t clock_scale, int64_t epoch_offset_ns);
+/* How a host's trace clock is read: CPU ticks times `scale`, plus `origin_ns`. A scale of 0 is CLOCK_MONOTONIC. */
+struct ft_calibration {
+    uint64_t scale; /* nanoseconds a tick, in fixed point */
+    uint64_t origin_ns;
+};
 
-/* The line of the metadata by which later processes on a host take over the first one's clock. */
+/* Writes the CTF metadata of a host, as snprintf would. Trace clock plus `epoch_offset_ns` is the wall clock. */
+size_t ft_metadata(char *out, size_t capacity, const char *host, const struct ft_calibration *calibration,
+                   int64_t epoch_offset_ns);
+
+/* The lines of the metadata, unless `calibration` is NULL, by which later processes on a host take over the first one's
+ * clock. */
 #define FT_METADATA_CLOCK_SCALE "clock_scale = "
+#define FT_METADATA_CLOCK_ORIGIN "clock_origin = "
 
 #endif

@@ -72,14 +72,18 @@ static void add_event(struct text *text, unsigned id, enum ft_stream_id stream)
     add(text, "\t};\n};\n");
 }
 
-size_t ft_metadata(char *out, size_t capacity, const char *host, uint64_t clock_scale, int64_t epoch_offset_ns)
+size_t ft_metadata(char *out, size_t capacity, const char *host, const struct ft_calibration *calibration,
+                   int64_t epoch_offset_ns)
 {
     const int64_t second = 1000000000;
     const int64_t nanoseconds = (epoch_offset_ns % second + second) % second;
     struct text text = {.capacity = capacity};
     text.out = out;
     add(&text, "/* CTF 1.8 */\nenv {\n\ttracer_name = \"fabtrace\";\n\tformat = %d;\n", FT_FORMAT_VERSION);
-    add(&text, "\t" FT_METADATA_CLOCK_SCALE "%" PRIu64 ";\n\thostname = \"", clock_scale);
+    if (calibration)
+        add(&text, "\t" FT_METADATA_CLOCK_SCALE "%" PRIu64 ";\n\t" FT_METADATA_CLOCK_ORIGIN "%" PRId64 ";\n",
+            calibration->scale, (int64_t)calibration->origin_ns);
+    add(&text, "\thostname = \"");
     for (const char *at = host; *at; at++)
         add(&text, "%c", *at == '"' || *at == '\\' || *at < ' ' || *at > '~' ? '_' : *at);
     add(&text, "\";\n};\n");

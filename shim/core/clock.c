@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-uint64_t ft_clock_scale;
+struct ft_calibration ft_clock;
 
 uint64_t ft_system_clock(clockid_t clock)
 {
@@ -45,15 +45,18 @@ static struct reading read_both(void)
     return best;
 }
 
-uint64_t ft_clock_calibrate(void)
+struct ft_calibration ft_clock_calibrate(void)
 {
+    struct ft_calibration clock = {0};
     if (!counter_is_steady())
-        return 0;
+        return clock;
     const struct reading first = read_both();
     nanosleep(&(struct timespec){.tv_nsec = FT_MILLISECOND * 3 / 10}, NULL);
     const struct reading last = read_both();
     if (last.ticks <= first.ticks || last.ns <= first.ns)
-        return 0;
+        return clock;
     const double ns_per_tick = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
-    return (uint64_t)(ns_per_tick * (double)(UINT64_C(1) << FT_CLOCK_SCALE_BITS));
+    clock.scale = (uint64_t)(ns_per_tick * (double)(UINT64_C(1) << FT_CLOCK_SCALE_BITS));
+    clock.origin_ns = ft_system_clock(CLOCK_MONOTONIC) - ft_clock_read(&clock);
+    return clock;
 }

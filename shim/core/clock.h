@@ -2,6 +2,7 @@
 #ifndef FT_CLOCK_H
 #define FT_CLOCK_H
 
+#include "codec.h"
 #include "core/compiler.h"
 
 #include <time.h>
@@ -10,13 +11,12 @@ enum { FT_CLOCK_SCALE_BITS = 32 };
 #define FT_MILLISECOND UINT64_C(1000000)
 #define FT_SECOND UINT64_C(1000000000)
 
-/* Nanoseconds a CPU tick, in fixed point; 0 where the CPU's counter is not to be trusted. */
-FT_SHARED uint64_t ft_clock_scale;
+FT_SHARED struct ft_calibration ft_clock;
 
 uint64_t ft_system_clock(clockid_t clock);
 
-/* Measures a value for ft_clock_scale, in a fraction of a millisecond. */
-uint64_t ft_clock_calibrate(void);
+/* Takes a fraction of a millisecond. It starts from CLOCK_MONOTONIC, so two calibrations differ only by their drift. */
+struct ft_calibration ft_clock_calibrate(void);
 
 FT_INLINE uint64_t ft_ticks(void)
 {
@@ -31,16 +31,17 @@ FT_INLINE uint64_t ft_ticks(void)
 #endif
 }
 
-FT_INLINE uint64_t ft_clock_read(uint64_t scale)
+FT_INLINE uint64_t ft_clock_read(const struct ft_calibration *clock)
 {
-    if (FT_UNLIKELY(!scale))
+    if (FT_UNLIKELY(!clock->scale))
         return ft_system_clock(CLOCK_MONOTONIC);
-    return (uint64_t)(__extension__((unsigned __int128)ft_ticks() * scale) >> FT_CLOCK_SCALE_BITS);
+    return (uint64_t)(__extension__((unsigned __int128)ft_ticks() * clock->scale) >> FT_CLOCK_SCALE_BITS) +
+           clock->origin_ns;
 }
 
 FT_INLINE uint64_t ft_now(void)
 {
-    return ft_clock_read(ft_clock_scale);
+    return ft_clock_read(&ft_clock);
 }
 
 /* Never negative, even if the clock stepped back. */

@@ -153,7 +153,7 @@ static bool is_local(int descriptor)
     return false;
 }
 
-static int read_clock_scale(int host)
+static int read_calibration(int host)
 {
     char start[256] = {0};
     const int file = ft_open(host, FT_METADATA_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
@@ -162,21 +162,23 @@ static int read_clock_scale(int host)
     FT_SYSCALL(read, file, start, sizeof start - 1);
     ft_close(file);
     const char *scale = strstr(start, FT_METADATA_CLOCK_SCALE);
-    if (!scale)
+    const char *origin = strstr(start, FT_METADATA_CLOCK_ORIGIN);
+    if (!scale || !origin)
         return -EINVAL;
-    folder.clock_scale = strtoull(scale + strlen(FT_METADATA_CLOCK_SCALE), NULL, 10);
+    folder.clock.scale = strtoull(scale + strlen(FT_METADATA_CLOCK_SCALE), NULL, 10);
+    folder.clock.origin_ns = strtoull(origin + strlen(FT_METADATA_CLOCK_ORIGIN), NULL, 10);
     return 0;
 }
 
 static int write_metadata(int file)
 {
-    const uint64_t scale = ft_clock_calibrate();
-    const int64_t offset = (int64_t)(ft_system_clock(CLOCK_REALTIME) - ft_clock_read(scale));
-    const size_t size = ft_metadata(NULL, 0, ft_identity()->host, scale, offset);
+    const struct ft_calibration clock = ft_clock_calibrate();
+    const int64_t offset = (int64_t)(ft_system_clock(CLOCK_REALTIME) - ft_clock_read(&clock));
+    const size_t size = ft_metadata(NULL, 0, ft_identity()->host, &clock, offset);
     char *text = malloc(size + 1);
     if (!text)
         return -ENOMEM;
-    ft_metadata(text, size + 1, ft_identity()->host, scale, offset);
+    ft_metadata(text, size + 1, ft_identity()->host, &clock, offset);
     const int result = ft_write_at(file, text, size, 0);
     free(text);
     return result;
@@ -185,7 +187,7 @@ static int write_metadata(int file)
 /* The metadata appears whole, by a link, and whoever wins that race sets the clock for all on the host. */
 static int settle_metadata(int host)
 {
-    if (read_clock_scale(host) == 0)
+    if (read_calibration(host) == 0)
         return 0;
     char draft[FT_FILE_NAME_SIZE];
     snprintf(draft, sizeof draft, ".%s-%" PRIx64, FT_METADATA_FILE, ft_identity()->uid);
@@ -200,7 +202,7 @@ static int settle_metadata(int host)
         result = FT_SYSCALL(renameat, host, draft, host, FT_METADATA_FILE);
     FT_SYSCALL(unlinkat, host, draft, 0);
     folder.first = result == 0;
-    return result == 0 || result == -EEXIST ? read_clock_scale(host) : (int)result;
+    return result == 0 || result == -EEXIST ? read_calibration(host) : (int)result;
 }
 
 static int enter_host(int run, const char *run_name)

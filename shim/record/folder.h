@@ -2,6 +2,8 @@
 #ifndef FT_FOLDER_H
 #define FT_FOLDER_H
 
+#include "codec.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,7 +16,7 @@ struct ft_folder {
     ino_t inode;
     bool local; /* its file system can be mapped without stalls or SIGBUS */
     bool first; /* this process wrote the host's metadata */
-    uint64_t clock_scale;
+    struct ft_calibration clock;
 };
 
 /* Makes or joins the folder. It may take as long as the file system likes. Returns 0 or a negative errno. */

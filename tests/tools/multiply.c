@@ -84,7 +84,7 @@ static bool write_rank(const struct run *run, const char *folder, const struct t
         g_mkdir_with_parents(host_folder, 0700);
         g_autofree char *metadata = g_build_filename(host_folder, FT_METADATA_FILE, NULL);
         char text[1 << 15];
-        const size_t size = ft_metadata(text, sizeof text, target->host, 0, source->identity.epoch_offset_ns);
+        const size_t size = ft_metadata(text, sizeof text, target->host, NULL, source->identity.epoch_offset_ns);
         if (!g_file_set_contents_full(metadata, text, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, error))
             return false;
     }
