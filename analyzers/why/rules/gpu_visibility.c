@@ -39,18 +39,22 @@ static void several_mig_instances(struct why *why, const struct process *process
 }
 PROCESS_RULE(several_mig_instances);
 
-/* The GPUs whose nodes the process may open, and those that it is told to use. */
-static const char *view_of(const struct process *process)
+/* The GPUs whose nodes the process may open. A scheduler that binds GPUs to tasks closes the others. */
+static const char *open_gpus(const struct process *process)
 {
     static const char prefix[] = "/dev/nvidia";
-    g_autoptr(GString) view = g_string_new("may open");
+    g_autoptr(GString) nodes = g_string_new(NULL);
     FOR_EACH_OF(device_node, node, process)
         if (g_str_has_prefix(node->name, prefix) && g_ascii_isdigit(node->name[strlen(prefix)]) && !*node->error)
-            g_string_append_printf(view, " %s", node->name);
-    if (!strchr(view->str, '/'))
-        g_string_append(view, " no GPU");
+            g_string_append_printf(nodes, "%s%s", nodes->len ? " " : "", node->name);
+    return intern(nodes->len ? nodes->str : "no GPU");
+}
+
+static const char *view_of(const struct process *process)
+{
     const struct setting *setting = visible_devices(process);
-    return intern_printf("%s, with %s", view->str, setting ? setting_describe(setting) : "CUDA_VISIBLE_DEVICES unset");
+    return intern_printf("may open %s, with %s", open_gpus(process),
+                         setting ? setting_describe(setting) : "CUDA_VISIBLE_DEVICES unset");
 }
 
 static const char *ipc_failure(const struct process *process)
@@ -74,11 +78,13 @@ static void hidden_peer_gpus(struct why *why, const struct process *process)
     const struct process *other = neighbours->pdata[neighbours->pdata[0] == process ? neighbours->len - 1 : 0];
     if ((!failure && !died_in_transfer) || view_of(process) == view_of(other))
         return;
+    const enum severity severity_without_log =
+        open_gpus(process) != open_gpus(other) ? SEVERITY_WARNING : SEVERITY_NOTE;
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){
             .cause = CAUSE_GPU_VISIBILITY,
-            .severity = failure ? severity_by_outcome(why) : SEVERITY_WARNING,
+            .severity = failure ? severity_by_outcome(why) : severity_without_log,
             .confidence = SUSPECTED,
             .summary = "Ranks on one host cannot see each other's GPUs, which CUDA IPC between them needs.",
             .fix =

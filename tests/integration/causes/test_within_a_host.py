@@ -124,6 +124,14 @@ def test_threads_bound_to_one_cpu():
     assert "slot:PE=2" in first_finding(trace, "binding")["fix"]
 
 
+@pytest.mark.provokes("binding", real=False)
+@pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+def test_a_cgroup_with_less_time_than_ranks():
+    quota = {"cpu.max": "50000 100000", "cpu/cpu.cfs_quota_us": 50000, "cpu/cpu.cfs_period_us": 100000}
+    trace = exchange(setup=sysfs(changes={f"fs/cgroup/{name}": text for name, text in quota.items()})).check().trace
+    assert "the time of 0.5 CPUs" in first_finding(trace, "binding")["summary"]
+
+
 @pytest.mark.provokes("exhaustion")
 def test_descriptors_run_out():
     result = exchange(MPICH, wrapper=in_shell("ulimit -Sn 16"), env={"UCX_TLS": "tcp,self", "MPIR_CVAR_NOLOCAL": 1})
@@ -139,6 +147,12 @@ def with_ports(count: int):
 @pytest.mark.provokes("exhaustion")
 def test_ports_run_out():
     assert "btl_tcp_port_range_v4" in first_finding(with_ports(1).trace, "exhaustion")["summary"]
+
+
+@pytest.mark.provokes("exhaustion")
+def test_system_v_segments_run_out():
+    result = exchange(MPICH, setup="echo 1 >/proc/sys/kernel/shmmni", env={"UCX_TLS": "sysv,self"})
+    assert "System V" in first_finding(result.trace, "exhaustion")["summary"]
 
 
 @pytest.mark.near_miss("exhaustion")
@@ -177,6 +191,15 @@ def test_xpmem_in_order_or_never_installed():
 def test_several_mig_instances():
     trace = exchange(ranks=1, env={"CUDA_VISIBLE_DEVICES": "MIG-aa,MIG-bb,MIG-cc"}, setup=sysfs("nvidia")).trace
     assert "3 MIG instances" in first_finding(trace, "gpu-visibility", "warning")["summary"]
+
+
+@pytest.mark.provokes("gpu-visibility", real=False)
+def test_a_transfer_fails_between_ranks_that_each_have_only_their_own_gpu():
+    first, second = (sysfs("nvidia", changes={f"/dev/nvidia{hidden}": None}) for hidden in (1, 0))
+    wrapper = ["unshare", "--mount", *in_shell(f"if ((OMPI_COMM_WORLD_RANK)); then {second}; else {first}; fi")]
+    invalid_size = -1
+    result = exchange(size=invalid_size, wrapper=wrapper, env={"LD_PRELOAD": library("causes/empty.c", name="libcuda.so.1")})
+    assert "cannot see each other's GPUs" in first_finding(result.trace, "gpu-visibility", "warning")["summary"]
 
 
 @pytest.mark.near_miss("gpu-visibility")
