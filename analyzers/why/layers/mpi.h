@@ -21,6 +21,9 @@ struct selection {
     size_t count;
 };
 
+/* When no mtl opens, cm withdraws before the selection and leaves no line. */
+extern const struct component cm_without_mtl;
+
 bool is_open_mpi(const struct process *process);
 
 /* Whether MPI_Init or one of its kin returned successfully. */

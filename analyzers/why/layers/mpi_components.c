@@ -6,6 +6,8 @@
 
 enum { WORD_SIZE = 64 };
 
+const struct component cm_without_mtl = {"pml", "cm", .failed = true};
+
 bool is_open_mpi(const struct process *process)
 {
     return same_text(process_detail(process, "mpi", "library", "abi"), "open-mpi");

@@ -125,6 +125,10 @@ void open_mpi_add_candidates(struct why *why, const struct process *process)
         if (setting)
             add_candidate(why, process, known->framework, known->name,
                           (struct candidate){.verdict = VERDICT_EXCLUDED, .reason = setting_describe(setting)});
+        else if (same_text(known->name, "cm") && selection.count)
+            add_candidate(
+                why, process, known->framework, known->name,
+                (struct candidate){.verdict = VERDICT_REJECTED, .reason = component_failure(process, &cm_without_mtl)});
         else if (same_text(known->framework, "pml") && selection.pml && selection.count)
             add_candidate(why, process, known->framework, known->name,
                           (struct candidate){.verdict = VERDICT_ABSENT, .reason = "it is not built, or did not load"});

@@ -152,11 +152,15 @@ int mpi_abort(struct mpi_call *call)
     return leave(&record, result);
 }
 
+/* The level is the call's tag, so that a `full` trace shows which of its operations were made while paused. */
 int mpi_pcontrol(struct mpi_call *call)
 {
-    if (mpi_is_traced())
-        ft_pause((int)call->arguments[0] == 0);
-    return mpi_forward(call);
+    struct ft_span span;
+    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
+        return mpi_forward(call);
+    const int level = (int)call->arguments[0];
+    ft_pause(level == 0);
+    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE, .tag = level}, 0, mpi_forward(call));
 }
 
 /* A forked child is no rank, and the rows that we know are its parent's. */

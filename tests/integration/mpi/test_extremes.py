@@ -1,0 +1,57 @@
+"""Programs that use MPI from odd places, from many threads, or in great quantity."""
+
+import pytest
+from harness import DEBIAN_MPIS, OPENMPI, run
+
+THREADS = 64
+MIB = 1 << 20
+
+
+def stress(mpi, way, amount, **options):
+    return run([*mpi.launcher(1), mpi.program("mpi/stress.c", "-Wno-stringop-overflow"), way, amount], **options)
+
+
+def assert_all_matched(trace, messages):
+    calls, completions = trace.operations(), trace.operations("completion")
+    assert [calls[name]["count"] for name in ("MPI_Irecv", "MPI_Send")] == [messages, messages]
+    assert (completions["MPI_Irecv"]["count"], completions["MPI_Irecv"]["bytes"]) == (messages, 4 * messages)
+    assert trace.why()["run"]["lost_events"] == 0
+
+
+@pytest.mark.parametrize("mpi", DEBIAN_MPIS)
+def test_init_in_a_constructor_and_calls_from_atexit(mpi):
+    job = run([*mpi.launcher(2), mpi.program("mpi/outside_main.c")])
+    assert job.stdout.count("ranks 2") == 2
+    calls = job.trace.operations()
+    assert [calls[name]["count"] for name in ("MPI_Init", "MPI_Barrier", "MPI_Allreduce", "MPI_Finalize")] == [2] * 4
+    assert job.trace.why()["run"]["outcome"] == "finished"
+
+
+def test_init_in_a_librarys_constructor():
+    """It runs before the shim's own constructors, and its atexit handler after the shim's."""
+    library = OPENMPI.program("mpi/outside_main.c", "-shared", "-fPIC", name="libearly.so")
+    job = run([*OPENMPI.launcher(2), "sh", "-c", f"LD_PRELOAD=$LD_PRELOAD:{library} exec /bin/true"])
+    assert job.stdout.count("ranks 2") == 2
+    calls = job.trace.operations()
+    assert [calls[name]["count"] for name in ("MPI_Init", "MPI_Barrier", "MPI_Allreduce", "MPI_Finalize")] == [2] * 4
+    assert job.trace.why()["run"]["outcome"] == "finished"
+
+
+@pytest.mark.parametrize("mode", ["profile", "full"])
+@pytest.mark.parametrize("mpi", DEBIAN_MPIS)
+def test_64_threads(mpi, mode):
+    assert_all_matched(stress(mpi, "threads", 200, env={"FABTRACE_MODE": mode}).trace, THREADS * 201)
+
+
+@pytest.mark.parametrize("amount", [50_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def test_requests_in_flight(amount):
+    traced, bare = stress(OPENMPI, "requests", amount), stress(OPENMPI, "requests", amount, traced=False)
+    assert_all_matched(traced.trace, amount)
+    # 64 bytes for each request, and during MPI_Waitall a copy of its handle, a status and a pointer.
+    assert int(traced.stdout) - int(bare.stdout) <= 4 * MIB + (64 + 40) * amount
+
+
+def test_trace_stays_small_however_many_communicators_come_and_go():
+    trace = stress(OPENMPI, "communicators", 5000).trace
+    assert_all_matched(trace, 5000)
+    assert max(profile.stat().st_size for profile in trace.path.glob("*/*/*.profile")) <= 256 << 10

@@ -1,0 +1,17 @@
+/* Another PMPI tool: it counts sends. */
+#include <mpi.h>
+#include <stdio.h>
+
+static int sends;
+
+int MPI_Send(const void *buffer, int count, MPI_Datatype type, int rank, int tag, MPI_Comm comm)
+{
+    sends++;
+    return PMPI_Send(buffer, count, type, rank, tag, comm);
+}
+
+int MPI_Finalize(void)
+{
+    printf("tool saw %d sends\n", sends);
+    return PMPI_Finalize();
+}
