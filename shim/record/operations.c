@@ -41,6 +41,18 @@ struct ft_operations {
 static struct ft_operations *_Atomic all_streams;
 static _Atomic uint64_t bytes_granted;
 static atomic_bool ending;
+static _Atomic uint64_t lost;
+
+static void count_lost(uint64_t events)
+{
+    lost += events;
+    ft_count_lost(events);
+}
+
+uint64_t ft_operations_lost(void)
+{
+    return lost;
+}
 
 struct ft_operations *ft_operations_new(unsigned thread)
 {
@@ -109,7 +121,7 @@ void ft_operations_add(struct ft_operations *operations, struct ft_event_operati
 {
     struct ft_packet *packet = &operations->packet;
     if (FT_UNLIKELY(packet->used + FT_OPERATION_BYTES > packet->reserved) && !make_room(operations)) {
-        ft_count_lost(1);
+        count_lost(1);
         return;
     }
     /* CTF readers refuse a stream whose time goes back. */
@@ -153,7 +165,7 @@ static int save_stream(struct ft_operations *operations)
         const struct queued *full = &operations->queue[operations->saved % QUEUE_LENGTH];
         result = file < 0 ? file : ft_packet_save(full->base, file, operations->file_size);
         if (result < 0)
-            ft_count_lost(full->events);
+            count_lost(full->events);
         else
             operations->file_size += result;
         munmap(full->base, PACKET_BYTES);
@@ -162,7 +174,7 @@ static int save_stream(struct ft_operations *operations)
         const char *open = operations->queue[operations->saved % QUEUE_LENGTH].base;
         result = file < 0 ? file : ft_packet_save(open, file, operations->file_size);
         if (result < 0)
-            ft_count_lost(__atomic_exchange_n(&operations->events, 0, __ATOMIC_RELAXED));
+            count_lost(__atomic_exchange_n(&operations->events, 0, __ATOMIC_RELAXED));
     }
     ft_close(file);
     return result < 0 ? (int)result : 0;
@@ -191,5 +203,6 @@ void ft_operations_forget(void)
     }
     all_streams = NULL;
     bytes_granted = 0;
+    lost = 0;
     ending = false;
 }

@@ -18,4 +18,7 @@ void ft_operations_include_open_packets(void);
 
 void ft_operations_forget(void);
 
+/* How many of the process's lost events were operations that did not reach these streams. */
+uint64_t ft_operations_lost(void);
+
 #endif

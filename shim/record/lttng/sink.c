@@ -10,6 +10,7 @@
 #include "core/recorder.h"
 #include "record/journal.h"
 #include "record/lttng/load.h"
+#include "record/operations.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -90,6 +91,13 @@ static void send_operation_count(const struct ft_provider *provider)
         provider->operations_sent(process_id, count);
 }
 
+/* Operations that found no room in our own files still went to LTTng. */
+static void discount_built_in_losses(struct ft_event_status *status)
+{
+    const uint64_t lost = ft_operations_lost();
+    status->lost_events -= lost < status->lost_events ? lost : status->lost_events;
+}
+
 /* With the lock held. */
 static void send_events(const struct ft_provider *provider, enum pass pass)
 {
@@ -104,6 +112,8 @@ static void send_events(const struct ft_provider *provider, enum pass pass)
         /* Decoded anew, so that no change falls between what is sent and the hash that stands for it. */
         size_t again = record.offset;
         ft_decode_next(journal, size, &again, &record);
+        if (record.header.id == FT_EVENT_status)
+            discount_built_in_losses(&record.event.status);
         const struct ft_origin origin = {process_id, record.header.timestamp, number, record.header.thread};
         provider->profile_event(&origin, record.header.id, &record.event);
         replay.bytes_since_everything += sizeof record.header + record.header.size;
