@@ -90,7 +90,7 @@ static bool select_processes(struct run *run, struct filters *filters, GError **
 static int show_time(const struct command_line *line, struct filters *filters, bool everything)
 {
     GError *error = NULL;
-    struct timing_options options = {0};
+    struct timing_options options = {.every_pair = everything};
     if (!parse_filters(filters, &options, &error))
         return command_error(error);
     AUTO(run) run = run_open(line->operands[0], &error);

@@ -82,7 +82,9 @@ static void add_list(struct output *output, const struct run *run, const struct 
 {
     AUTO(why) why = why_build(run);
     AUTO(balance) balance = balance_build(run, true);
-    AUTO(timing) timing = timing_build(run, &(struct timing_options){.why = why, .balance = balance});
+    const struct timing_options options = {
+        .why = why, .balance = balance, .every_pair = same_text(table->list, "peers")};
+    AUTO(timing) timing = timing_build(run, &options);
     json_t *document = timing_json(timing, true);
     g_auto(GStrv) columns = g_strsplit(table->columns, ",", -1);
     const json_t *list = json_object_get(document, table->list);

@@ -9,25 +9,35 @@ static guint divide_up(guint count, guint parts)
     return MAX(1, count / parts + (count % parts != 0));
 }
 
-/* A bar for each group of ranks. It shows the one that computed longest, since a mean would hide a straggler. */
+static void add_rank_bar(json_t *bars, const struct rank_time *rank)
+{
+    json_t *bar = json_pack("{s:i, s:s}", "rank", rank->process->rank, "host", rank->process->host->name);
+    json_array_append_new(bars, json_add_parts(bar, &rank->split));
+}
+
+/* Of each group of ranks, those that computed least and most: a mean would hide a straggler. */
 static json_t *rank_bars_json(const struct timing *timing)
 {
-    const guint ranks_a_bar = divide_up((guint)timing->counted, RANK_BARS);
+    const guint group = timing->counted <= RANK_BARS ? 1 : divide_up((guint)timing->counted, RANK_BARS / 2);
     json_t *bars = json_array();
-    const struct rank_time *shown = NULL;
+    const struct rank_time *least = NULL;
+    const struct rank_time *most = NULL;
     guint seen = 0;
     FOR_EACH(const struct rank_time, rank, timing->balance->ranks) {
         if (!balance_counts(timing->balance, rank))
             continue;
-        if (!shown || rank->split.parts[PART_COMPUTE] > shown->split.parts[PART_COMPUTE])
-            shown = rank;
-        if (++seen % ranks_a_bar && seen < (guint)timing->counted)
+        if (!least || rank->split.parts[PART_COMPUTE] < least->split.parts[PART_COMPUTE])
+            least = rank;
+        if (!most || rank->split.parts[PART_COMPUTE] >= most->split.parts[PART_COMPUTE])
+            most = rank;
+        if (++seen % group && seen < (guint)timing->counted)
             continue;
-        json_t *bar = json_pack("{s:i, s:s}", "rank", shown->process->rank, "host", shown->process->host->name);
-        json_array_append_new(bars, json_add_parts(bar, &shown->split));
-        shown = NULL;
+        add_rank_bar(bars, MIN(least, most));
+        if (least != most)
+            add_rank_bar(bars, MAX(least, most));
+        least = most = NULL;
     }
-    return json_pack("{s:i, s:o}", "ranksPerBar", (int)ranks_a_bar, "bars", bars);
+    return json_pack("{s:i, s:o}", "group", (int)group, "bars", bars);
 }
 
 struct cell {
@@ -44,19 +54,30 @@ static enum fabric busiest_fabric(const struct cell *cell)
     return busiest;
 }
 
+struct peer_map {
+    guint ranks, ranks_a_cell;
+    struct cell *cells;
+};
+
+static void add_to_map(const struct pair *pair, void *data)
+{
+    const struct peer_map *map = data;
+    const guint from = (guint)pair->from;
+    const guint to = (guint)pair->to;
+    if (from >= map->ranks || to >= map->ranks)
+        return;
+    struct cell *cell = &map->cells[from / map->ranks_a_cell * MAP_SIDE + to / map->ranks_a_cell];
+    cell->count += pair->count;
+    cell->bytes += pair->bytes;
+    cell->bytes_by_fabric[pair->fabric] += pair->bytes + pair->count; /* empty messages have a fabric too */
+}
+
 static json_t *peer_map_json(const struct timing *timing)
 {
     const guint ranks = (guint)MAX(timing->run->ranks, 1);
     const guint ranks_a_cell = divide_up(ranks, MAP_SIDE);
     g_autofree struct cell *cells = g_new0(struct cell, MAP_SIDE * MAP_SIDE);
-    FOR_EACH(const struct pair, pair, timing->pairs) {
-        if ((guint)pair->from >= ranks || (guint)pair->to >= ranks)
-            continue;
-        struct cell *cell = &cells[(guint)pair->from / ranks_a_cell * MAP_SIDE + (guint)pair->to / ranks_a_cell];
-        cell->count += pair->count;
-        cell->bytes += pair->bytes;
-        cell->bytes_by_fabric[pair->fabric] += pair->bytes + pair->count; /* empty messages have a fabric too */
-    }
+    peers_visit(timing->balance, timing->why, add_to_map, &(struct peer_map){ranks, ranks_a_cell, cells});
     json_t *list = json_array();
     for (int index = 0; index < MAP_SIDE * MAP_SIDE; index++) {
         const struct cell *cell = &cells[index];
@@ -65,8 +86,8 @@ static json_t *peer_map_json(const struct timing *timing)
                                                   index % MAP_SIDE, "count", json_count(cell->count), "bytes",
                                                   json_count(cell->bytes), "fabric", fabric_id(busiest_fabric(cell))));
     }
-    return json_pack("{s:i, s:i, s:o}", "ranksPerCell", (int)ranks_a_cell, "side", (int)divide_up(ranks, ranks_a_cell),
-                     "cells", list);
+    return json_pack("{s:I, s:i, s:i, s:o}", "foldedBytes", json_count(timing->folded_bytes), "ranksPerCell",
+                     (int)ranks_a_cell, "side", (int)divide_up(ranks, ranks_a_cell), "cells", list);
 }
 
 /* Each point is a duration and the percentage of operations that took no longer. */

@@ -2,8 +2,6 @@
 
 #include "render/json.h"
 
-enum { PEERS_LISTED = 100 };
-
 static void set_count(json_t *object, const char *key, uint64_t value)
 {
     json_object_set_new(object, key, json_integer(json_count(value)));
@@ -170,11 +168,10 @@ static json_t *add_speed(json_t *object, uint64_t count, uint64_t bytes, double 
     return object;
 }
 
-static json_t *peers_json(const struct timing *timing, bool everything)
+static json_t *peers_json(const struct timing *timing)
 {
     json_t *list = json_array();
-    g_autoptr(GArray) heaviest = peers_heaviest(timing->run, timing->pairs, everything ? 0 : PEERS_LISTED);
-    FOR_EACH(const struct pair, pair, heaviest) {
+    FOR_EACH(const struct pair, pair, timing->pairs) {
         json_t *entry = json_pack("{s:i, s:o, s:s?, s:s}", "from", pair->from, "to", rank_json(pair->to), "address",
                                   pair->address, "fabric", fabric_id(pair->fabric));
         add_speed(entry, pair->count, pair->bytes, pair_sending_ns(pair));
@@ -186,11 +183,9 @@ static json_t *peers_json(const struct timing *timing, bool everything)
 
 static json_t *fabrics_json(const struct timing *timing)
 {
-    struct fabric_time totals[FABRIC_COUNT];
-    peers_by_fabric(timing->run, timing->pairs, totals);
     json_t *list = json_array();
     for (enum fabric fabric = 0; fabric < FABRIC_COUNT; fabric++) {
-        const struct fabric_time *total = &totals[fabric];
+        const struct fabric_time *total = &timing->fabrics[fabric];
         if (total->count)
             json_array_append_new(list, add_speed(json_pack("{s:s}", "fabric", fabric_id(fabric)), total->count,
                                                   total->bytes, total->transfer_ns));
@@ -317,7 +312,7 @@ json_t *timing_json(const struct timing *timing, bool everything)
     json_object_set_new(document, "messages", matching_json(timing->balance->matching));
     json_object_set_new(document, "operations", operations_json(timing));
     json_object_set_new(document, "sites", sites_json(timing));
-    json_object_set_new(document, "peers", peers_json(timing, everything));
+    json_object_set_new(document, "peers", peers_json(timing));
     json_object_set_new(document, "fabrics", fabrics_json(timing));
     json_object_set_new(document, "slow_links", slow_links_json(timing));
     json_object_set_new(document, "slowest", slowest_json(timing));

@@ -4,7 +4,7 @@
 enum { INDENT = 2, BAR_CELLS = 16, EIGHTHS = 8, NOTABLE_ONE_IN = 20 };
 
 /* How many rows of each table fit on one screen. */
-enum { FINDING_ROWS = 2, STRAGGLER_ROWS = 2, OPERATION_ROWS = 5, SIZE_ROWS = 3, SITE_ROWS = 4, OTHER_ROWS = 2 };
+enum { FINDING_ROWS = 2, STRAGGLER_ROWS = 2, OPERATION_ROWS = 4, SIZE_ROWS = 3, SITE_ROWS = 4, OTHER_ROWS = 2 };
 
 struct view {
     const struct timing *timing;
@@ -213,18 +213,26 @@ static bool is_shown(const struct view *view, const struct op *op)
     return view->everything || (op->role != FT_ROLE_INIT && op->role != FT_ROLE_FINALIZE && !is_half);
 }
 
-static void add_operations(const struct view *view)
+static void add_operation_rows(const struct view *view, struct table *table, enum ft_kind kind, guint fitting)
 {
     const GPtrArray *operations = view->timing->operations;
-    struct table *table = table_new("crrrRRR");
-    table_header(table, "Operation", "count", "total", "p50", "p99", "bytes", "max");
     guint shown = 0;
     FOR_EACH_POINTER(const struct operation_time, operation, operations) {
-        if (!is_shown(view, operation->op) || shown++ >= rows(view, operations->len, OPERATION_ROWS))
+        if (operation->kind != kind || !is_shown(view, operation->op) ||
+            shown++ >= rows(view, operations->len, fitting))
             continue;
         add_tally_row(table, operation_title(operation), &operation->tally);
         add_operation_details(view, table, operation);
     }
+}
+
+/* Completions overlap, so their totals can exceed the wall time: they come after the calls. */
+static void add_operations(const struct view *view)
+{
+    struct table *table = table_new("crrrRRR");
+    table_header(table, "Operation", "count", "total", "p50", "p99", "bytes", "max");
+    add_operation_rows(view, table, FT_KIND_CALL, OPERATION_ROWS);
+    add_operation_rows(view, table, FT_KIND_COMPLETION, OTHER_ROWS);
     add_table(view, table);
 }
 
@@ -239,6 +247,12 @@ static int compare_size_rows(const void *a, const void *b)
                    ((const struct size_row *)a)->size->tally.total_ns);
 }
 
+/* Below MPI a completion is the latency. In MPI it mostly shows when the program chose to wait. */
+static bool overlaps_calls(const struct operation_time *operation)
+{
+    return operation->kind == FT_KIND_COMPLETION && operation->op->layer == FT_LAYER_MPI;
+}
+
 static void add_sizes(const struct view *view)
 {
     g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(struct size_row));
@@ -247,7 +261,7 @@ static void add_sizes(const struct view *view)
             const struct size_row row = {operation, size};
             if (operation->tally.bytes && view->everything)
                 g_array_append_val(sizes, row);
-            else if (size->tally.bytes && is_shown(view, operation->op))
+            else if (size->tally.bytes && !overlaps_calls(operation))
                 keep_first(sizes, SIZE_ROWS, &row, compare_size_rows);
         }
     }
@@ -289,17 +303,15 @@ static void add_traffic_row(struct table *table, const char *title, enum fabric 
 static void add_peers(const struct view *view)
 {
     const struct timing *timing = view->timing;
-    g_autoptr(GArray) heaviest = peers_heaviest(timing->run, timing->pairs, view->everything ? 0 : OTHER_ROWS);
-    if (!heaviest->len)
+    if (!timing->pairs->len)
         return;
     struct table *table = table_new("clrrRR");
     table_header(table, "Peers", "", "messages", "bytes", "each", "bandwidth");
-    struct fabric_time totals[FABRIC_COUNT];
-    peers_by_fabric(timing->run, timing->pairs, totals);
     for (enum fabric fabric = 0; fabric < FABRIC_COUNT; fabric++)
-        if (totals[fabric].count)
-            add_traffic_row(table, "all", fabric, &totals[fabric]);
-    FOR_EACH(const struct pair, pair, heaviest) {
+        if (timing->fabrics[fabric].count)
+            add_traffic_row(table, "all", fabric, &timing->fabrics[fabric]);
+    for (guint index = 0; index < rows(view, timing->pairs->len, OTHER_ROWS); index++) {
+        const struct pair *pair = &g_array_index(timing->pairs, struct pair, index);
         const char *to = pair->to >= 0 ? intern_printf("%d", pair->to) : pair->address;
         add_traffic_row(table, intern_printf("%d > %s", pair->from, to ? to : "others"), pair->fabric,
                         &(struct fabric_time){pair->count, pair->bytes, pair_sending_ns(pair)});

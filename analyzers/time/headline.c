@@ -7,15 +7,15 @@ static const double MOSTLY = 0.5;
 /* Past this share without a CPU, the parts say more about the host than about the job. */
 static const double CROWDED = 0.33;
 
-static const char *culprit_of(enum cause cause)
+static const char *culprit_of(const struct finding *finding)
 {
-    switch (cause) {
+    switch (finding->cause) {
     case CAUSE_BINDING:
         return "Ranks compete for CPUs";
     case CAUSE_REGISTRATION_CHURN:
         return "It is memory registration";
     case CAUSE_STRAGGLER:
-        return "It is a slow rank";
+        return ranks_count(&finding->ranks) == 1 ? "It is a slow rank" : "It is slow ranks";
     default:
         return "It is the network";
     }
@@ -48,7 +48,7 @@ const char *timing_headline(const struct timing *timing)
 {
     FOR_EACH_POINTER(const struct finding, finding, timing->findings)
         if (finding->severity != SEVERITY_NOTE)
-            return intern_printf("%s. %s", culprit_of(finding->cause), finding->summary);
+            return intern_printf("%s. %s", culprit_of(finding), finding->summary);
 
     const struct split *total = &timing->total;
     if (!total->wall_ns)

@@ -57,34 +57,36 @@ static const struct rank_time *rank_of(const struct balance *balance, int rank)
     return index < 0 ? NULL : &g_array_index(balance->ranks, struct rank_time, index);
 }
 
-static GPtrArray *collect_links(const struct balance *balance, const GArray *pairs)
+void links_open(struct links *links, const struct balance *balance)
 {
-    GPtrArray *links = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) index = g_hash_table_new(hash_link, same_link);
-    FOR_EACH(const struct pair, pair, pairs) {
-        const struct rank_time *from = rank_of(balance, pair->from);
-        const struct rank_time *to = rank_of(balance, pair->to);
-        /* Only when both ends send are both blocked for as long as the link takes. */
-        const bool two_way = pair->count && pair->both_count > pair->count;
-        if (!to || !two_way || pair->both_count < FEWEST_MESSAGES ||
-            strcmp(from->process->host->name, to->process->host->name) >= 0)
-            continue;
-        const struct link key = {.hosts = {from->process->host, to->process->host},
-                                 .fabric = pair->fabric,
-                                 .size_class = ft_size_class_of(pair->both_bytes / pair->both_count)};
-        struct link *link = g_hash_table_lookup(index, &key);
-        if (!link) {
-            link = g_memdup2(&key, sizeof key);
-            g_hash_table_add(index, link);
-            g_ptr_array_add(links, link);
-        }
-        link->messages += (double)pair->both_count;
-        link->bytes += (double)pair->both_bytes;
-        link->transfer_ns += (double)pair->transfer_ns;
-        link->working_ns += (double)split_working_ns(&from->split);
-        link->rank_pairs++;
+    *links = (struct links){balance, g_ptr_array_new_with_free_func(g_free), g_hash_table_new(hash_link, same_link)};
+}
+
+void links_add(const struct pair *pair, void *data)
+{
+    const struct links *links = data;
+    /* Only when both ends send are both blocked for as long as the link takes. */
+    const bool two_way = pair->count && pair->both_count > pair->count;
+    if (!two_way || pair->both_count < FEWEST_MESSAGES)
+        return;
+    const struct rank_time *from = rank_of(links->balance, pair->from);
+    const struct rank_time *to = rank_of(links->balance, pair->to);
+    if (!to || strcmp(from->process->host->name, to->process->host->name) >= 0)
+        return;
+    const struct link key = {.hosts = {from->process->host, to->process->host},
+                             .fabric = pair->fabric,
+                             .size_class = ft_size_class_of(pair->both_bytes / pair->both_count)};
+    struct link *link = g_hash_table_lookup(links->index, &key);
+    if (!link) {
+        link = g_memdup2(&key, sizeof key);
+        g_hash_table_add(links->index, link);
+        g_ptr_array_add(links->list, link);
     }
-    return links;
+    link->messages += (double)pair->both_count;
+    link->bytes += (double)pair->both_bytes;
+    link->transfer_ns += (double)pair->transfer_ns;
+    link->working_ns += (double)split_working_ns(&from->split);
+    link->rank_pairs++;
 }
 
 /* The lower quartile: one slow host among three spoils two links of the three. */
@@ -175,9 +177,10 @@ static int compare_costs(const void *a, const void *b)
     return COMPARE(((const struct slow_link *)b)->cost_ns, ((const struct slow_link *)a)->cost_ns);
 }
 
-GArray *slow_links_find(const struct balance *balance, const GArray *pairs)
+GArray *links_close(struct links *gathered)
 {
-    g_autoptr(GPtrArray) links = collect_links(balance, pairs);
+    g_hash_table_unref(gathered->index);
+    g_autoptr(GPtrArray) links = gathered->list;
     set_usual_times(links);
     g_autoptr(GHashTable) hosts = sum_by_host(links);
     g_autoptr(GHashTable) reported = g_hash_table_new(NULL, NULL);

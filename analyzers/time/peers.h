@@ -13,23 +13,20 @@ struct pair {
     enum fabric fabric;
     uint64_t count, bytes; /* sent */
     uint64_t blocked_ns;   /* how long `from` was blocked on this peer, sending or receiving; only MPI has it */
-    uint64_t transfer_ns;  /* the lesser of that and the peer's: neither end was waiting for the other to arrive */
+    uint64_t transfer_ns;  /* what the two ends' blocking says the transfers took */
+    bool folded;           /* stands for all the MPI peers past the recorder's budget */
     uint64_t both_count, both_bytes; /* sent in both directions */
 };
 
-/* The pairs (struct pair) of every process, ordered by `from` and then `to`. Without `why`, fabrics are unknown. */
-GArray *peers_collect(const struct balance *balance, const struct why *why);
+typedef void pair_visitor(const struct pair *pair, void *data);
 
-/* The pairs that sent something from a selected process, most bytes first. A `limit` of 0 gives all. */
-GArray *peers_heaviest(const struct run *run, const GArray *pairs, guint limit);
+/* Visits each pair in order of `from`; a large run has too many to keep. Without `why`, fabrics are unknown. */
+void peers_visit(const struct balance *balance, const struct why *why, pair_visitor *visit, void *data);
 
 struct fabric_time {
     uint64_t count, bytes;
     double transfer_ns;
 };
-
-/* What the selected processes sent, by enum fabric. */
-void peers_by_fabric(const struct run *run, const GArray *pairs, struct fabric_time totals[FABRIC_COUNT]);
 
 /* A pair's share of `transfer_ns` that belongs to what it sent. */
 double pair_sending_ns(const struct pair *pair);
@@ -44,8 +41,18 @@ struct slow_link {
     uint64_t cost_ns;              /* the time above the usual, counted once for each pair of ranks */
 };
 
-/* struct slow_link, worst first. */
-GArray *slow_links_find(const struct balance *balance, const GArray *pairs);
+/* Gathers pairs, with links_add() as their visitor, into links between hosts. */
+struct links {
+    const struct balance *balance;
+    GPtrArray *list;
+    GHashTable *index;
+};
+
+void links_open(struct links *links, const struct balance *balance);
+pair_visitor links_add;
+
+/* Gives the slow ones: struct slow_link, worst first. */
+GArray *links_close(struct links *links);
 
 /* "to and from node3" or "between node1 and node3". Interned. */
 const char *slow_link_name(const struct slow_link *link);

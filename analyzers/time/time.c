@@ -87,14 +87,13 @@ struct timing *timing_build(const struct run *run, const struct timing_options *
     timing->own_balance = options->balance ? NULL : balance_build(run, false);
     timing->balance = options->balance ? options->balance : timing->own_balance;
     timing->counted = balance_total(timing->balance, &timing->total);
-    timing->pairs = peers_collect(timing->balance, timing->why);
-    timing->slow_links = slow_links_find(timing->balance, timing->pairs);
     timing->findings = g_ptr_array_new();
     if (timing->why)
         FOR_EACH_POINTER(struct finding, finding, timing->why->findings)
             if (cause_is_about_time(finding->cause))
                 g_ptr_array_add(timing->findings, finding);
     timing_add_tables(timing, options);
+    timing_add_traffic(timing, options);
     timing_add_slowest(timing, options);
     timing_add_course(timing);
     timing->headline = timing_headline(timing);

@@ -63,6 +63,7 @@ struct interval {
 struct timing_options {
     const struct why *why;         /* names the peers' fabrics and gives the findings; or NULL */
     const struct balance *balance; /* NULL: build one. To filter by rank, build it before run_select() */
+    bool every_pair;               /* not just the heaviest hundred */
     unsigned layers;               /* the FT_LAYER_BIT of each layer to list; 0: all */
     char **operations;             /* patterns with * and ?, in any letter case, ending in NULL; NULL: all */
 };
@@ -79,10 +80,13 @@ struct timing {
     GPtrArray *channels;   /* the same for the layers below MPI, by channel and device */
     GPtrArray *sites;      /* struct site_time *, most time first */
     GPtrArray *findings;   /* those of `why` that are about time */
-    GArray *pairs;         /* struct pair: see peers_collect() */
+    GArray *pairs;         /* struct pair, most bytes first */
     GArray *slow_links;    /* struct slow_link, worst first */
     GArray *slowest;       /* struct slow_operation, slowest first */
     GArray *course;        /* struct interval, in order */
+
+    struct fabric_time fabrics[FABRIC_COUNT];
+    uint64_t folded_bytes; /* sent to MPI peers that the recorder had no room to tell apart */
     struct balance *own_balance;
 };
 
@@ -109,12 +113,13 @@ uint64_t run_clock_uncertainty_ns(const struct run *run);
 /* The same in a sentence, or NULL on one host. */
 const char *run_clock_note(const struct run *run);
 
-/* With `everything`, lists are not cut to their heaviest entries. */
+/* `everything` adds each rank, and in text the rows that do not fit on one screen. */
 json_t *timing_json(const struct timing *timing, bool everything);
 void timing_text(const struct timing *timing, struct page *page, bool everything);
 
 /* The steps of timing_build that have files of their own. */
 void timing_add_tables(struct timing *timing, const struct timing_options *options);
+void timing_add_traffic(struct timing *timing, const struct timing_options *options);
 void timing_add_slowest(struct timing *timing, const struct timing_options *options);
 void timing_add_course(struct timing *timing);
 const char *timing_headline(const struct timing *timing);

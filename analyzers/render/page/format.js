@@ -1,5 +1,7 @@
 // Numbers as the terminal shows them.
 
+const HOUR_NS = 3600e9;
+
 /** @type {(value: number) => string} */
 const threeDigits = (value) => String(Number(value.toPrecision(3)));
 
@@ -11,7 +13,7 @@ function withUnit(value, step, units) {
 }
 
 /** @type {(ns: number) => string} */
-const duration = (ns) => withUnit(ns, 1000, ["ns", "µs", "ms", "s"]);
+const duration = (ns) => (ns >= HOUR_NS ? `${threeDigits(ns / HOUR_NS)} h` : withUnit(ns, 1000, ["ns", "µs", "ms", "s"]));
 
 /** @type {(value: number) => string} */
 const bytes = (value) => withUnit(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);

@@ -23,7 +23,7 @@ const TRAFFIC_COLUMNS = [
 ];
 
 /** @type {(data: object) => object[]} */
-const usedParts = ({ parts, time }) => parts.filter((part) => time.attribution[part.key] > 0);
+const usedParts = ({ parts, time }) => parts.filter((part) => time.attribution[part.key] > time.attribution.wall_ns / 2000);
 
 /** @type {(data: object) => HTMLElement} */
 function breakdownBlock(data) {
@@ -56,13 +56,13 @@ function breakdownBlock(data) {
 
 /** @type {(data: object) => HTMLElement} */
 function ranksBlock(data) {
-  const { bars, ranksPerBar } = data.rankBars;
+  const { bars, group } = data.rankBars;
   const parts = usedParts(data);
   const tooltip = {
     title: ([{ dataIndex }]) => `rank ${bars[dataIndex].rank} on ${bars[dataIndex].host}`,
     label: ({ dataset, raw }) => `${dataset.label}: ${duration(raw)}`,
   };
-  return block(ranksPerBar > 1 ? `By rank: the one that computed longest of every ${count(ranksPerBar)}` : "By rank",
+  return block(group > 1 ? `By rank: the least and most busy of every ${count(group)}` : "By rank",
     chart("Each rank's time, by part", () => ({
       type: "bar",
       data: {
@@ -111,7 +111,7 @@ function timeSection(data) {
 }
 
 /** @type {(data: object) => Content} */
-function peerMapBlock({ peerMap: { cells, side, ranksPerCell }, titles, run }) {
+function peerMapBlock({ peerMap: { cells, side, ranksPerCell, foldedBytes }, titles, run }) {
   const weights = cells.map((cell) => Math.log1p(cell.bytes));
   const [least, most] = [Math.min(...weights), Math.max(...weights)];
   const strength = (cell) => 1 - (0.75 * (most - Math.log1p(cell.bytes))) / Math.max(most - least, 1);
@@ -121,13 +121,14 @@ function peerMapBlock({ peerMap: { cells, side, ranksPerCell }, titles, run }) {
     return ranksPhrase(first === last ? `${first}` : `${first}-${last}`);
   };
   const rankAxis = (title) => ({
-    ...axis((index) => count(index * ranksPerCell), title),
+    ...axis((index) => count(Math.round(index * ranksPerCell)), title),
     min: -0.5,
     max: side - 0.5,
     grid: { display: side > 8 },
     afterBuildTicks(scale) {
-      const step = Math.ceil(side / 8);
-      scale.ticks = Array.from({ length: Math.ceil(side / step) }, (_, index) => ({ value: index * step }));
+      const power = 10 ** Math.max(Math.floor(Math.log10(run.ranks / 8)), 0);
+      const step = power * [1, 2, 5, 10].find((factor) => 8 * factor * power >= run.ranks);
+      scale.ticks = Array.from({ length: Math.ceil(run.ranks / step) }, (_, index) => ({ value: (index * step) / ranksPerCell }));
     },
   });
   // Chart.js measures a square by its half diagonal, and other shapes by their half width.
@@ -157,8 +158,9 @@ function peerMapBlock({ peerMap: { cells, side, ranksPerCell }, titles, run }) {
         scales: { x: rankAxis("to rank"), y: { ...rankAxis("from rank"), reverse: true } },
         plugins: { legend: { labels: { usePointStyle: true, boxWidth: 10 } }, tooltip: { callbacks: { label: describe } } },
       },
-    }), "square"),
-    faint(`Stronger marks carried more: ${range}.`, ranksPerCell > 1 && ` Each stands for ${ranksPerCell} × ${ranksPerCell} ranks.`));
+    }), side > 8 ? "square" : "square small"),
+    faint(least < most ? `Stronger marks carried more: ${range}.` : `Each mark carried ${range}.`, ranksPerCell > 1 && ` Each stands for ${ranksPerCell} × ${ranksPerCell} ranks.`,
+      foldedBytes > 0 && ` ${bytes(foldedBytes)} went to peers that the recorder had no room to tell apart.`));
 }
 
 /** @type {(data: object) => Content} */

@@ -3,7 +3,7 @@
 const SCOPES = { "between-hosts": "Between hosts", "within-host": "Within a host" };
 const VERDICT_ORDER = ["chosen", "rejected", "excluded", "outranked", "unknown", "absent"];
 const VERDICT_TONES = { chosen: "good", rejected: "error", excluded: "warning" };
-const BRANCHES_SHOWN = 5;
+const BRANCHES_SHOWN = 4;
 const FINDINGS_SHOWN = 4;
 
 /** @type {(items: any[], shown: number, noun: string, wrap: (items: any[]) => Content) => Content} */
@@ -48,8 +48,10 @@ function unfinishedBlock(why) {
 function verdictSection(data) {
   const answer = (label, sentences) => element("div", {}, element("p", { class: "label" }, label),
     sentences.map((sentence) => element("p", { class: "headline" }, sentence)));
+  const fault = data.run.outcome === "failed" && data.why.findings.find((finding) => finding.severity === "error");
   return [
-    columns(answer("Which fabric?", fabricSentences(data)), answer("Where did the time go?", [data.time.headline])),
+    columns(answer("Which fabric?", fabricSentences(data)),
+      fault ? answer("What went wrong?", [fault.summary]) : answer("Where did the time go?", [data.time.headline])),
     data.notes.map((note) => element("p", { class: "callout warning" }, note)),
     firstFew(data.why.findings, FINDINGS_SHOWN, "findings", (some) => some.map((each) => findingCallout(data, each))),
     unfinishedBlock(data.why),
@@ -79,7 +81,7 @@ function selectionTree(candidates) {
     const own = candidates.filter((candidate) => candidate.layer === layer);
     own.sort((a, b) => VERDICT_ORDER.indexOf(a.verdict) - VERDICT_ORDER.indexOf(b.verdict));
     return element("li", {}, element("p", { class: "label" }, layer),
-      firstFew(own, BRANCHES_SHOWN, "candidates", (some) => element("ul", { class: "branches" }, some.map(branch))));
+      firstFew(own, BRANCHES_SHOWN + own.filter((candidate) => candidate.verdict === "chosen").length, "candidates", (some) => element("ul", { class: "branches" }, some.map(branch))));
   });
   return layers.length > 0 && block("What each layer considered", element("ol", { class: "layers" }, layers));
 }
@@ -99,13 +101,19 @@ function selectionSection(data) {
 function errorsSection({ why }) {
   const callout = (error, index) => {
     const stack = error.stack.length > 0 && folded("Stack", element("pre", {}, error.stack.join("\n")));
-    if (stack && index === 0) stack.open = true;
+    if (stack && index === 0 && !error.probing) stack.open = true;
     return element("div", { class: `callout ${error.probing ? "note" : "error"}` },
       element("h3", {}, `${error.call} failed with ${error.name}`),
       error.message && element("p", {}, error.message),
-      faint(`${error.layer}, ${plural(error.count, "time")}, ${ranksPhrase(error.ranks)}`,
-        error.probing && "; a normal part of probing"),
+      faint(`${error.layer}, ${plural(error.count, "time")}, ${ranksPhrase(error.ranks)}`),
       stack);
   };
-  return [firstFew(why.errors, FINDINGS_SHOWN, "errors", (some) => some.map(callout)), omittedNote(why.omitted.errors)];
+  const real = why.errors.filter((error) => !error.probing);
+  const probing = why.errors.filter((error) => error.probing);
+  return [
+    firstFew(real, FINDINGS_SHOWN, "errors", (some) => some.map(callout)),
+    real.length === 0 && element("p", {}, "None that mattered."),
+    probing.length > 0 && folded(`${plural(probing.length, "failure")} from normal probing`, probing.map(callout)),
+    omittedNote(why.omitted.errors),
+  ];
 }

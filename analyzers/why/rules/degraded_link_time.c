@@ -38,8 +38,10 @@ static void find_slow_links(struct why *why)
     if (why->run->hosts->len < FEWEST_HOSTS)
         return;
     AUTO(balance) balance = balance_build(why->run, false);
-    g_autoptr(GArray) pairs = peers_collect(balance, why);
-    g_autoptr(GArray) links = slow_links_find(balance, pairs);
+    struct links gathered;
+    links_open(&gathered, balance);
+    peers_visit(balance, why, links_add, &gathered);
+    g_autoptr(GArray) links = links_close(&gathered);
     for (guint index = 0; index < MIN(links->len, LINKS_REPORTED); index++)
         report_link(why, &g_array_index(links, struct slow_link, index));
 }

@@ -125,9 +125,9 @@ def test_oversubscription():
 @pytest.mark.provokes("small-messages")
 @timed
 def test_small_messages():
-    finding = plant("small_messages", 2, 30_000).trace.finding("small-messages")
+    finding = plant("small_messages", 2, 200_000).trace.finding("small-messages")
     assert (finding["severity"], finding["ranks"]) == ("note", "0-1")
-    assert "30,000 messages of 8 B" in finding["evidence"][0]
+    assert "200,000 messages of 8 B" in finding["evidence"][0]
 
 
 @pytest.mark.near_miss("small-messages")

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { STEPS = 20, STEP_MS = 30, LARGE_BYTES = 256 << 10, ROUND_TRIPS = 6, SMALL_MESSAGES = 100000, BURN_MS = 700 };
+enum { STEPS = 20, STEP_MS = 30, LARGE_BYTES = 256 << 10, ROUND_TRIPS = 6, BURST = 250, BURN_MS = 700 };
 
 static int rank, ranks, number;
 static long planted_ns;
@@ -172,10 +172,16 @@ static void every_pair(int step)
         planted_ns += now_ns(CLOCK_MONOTONIC) - start_ns;
 }
 
+/* `number` of them in all, in bursts each way. */
 static void small_messages(int step)
 {
     (void)step;
-    bounce(0, 1, 8, (number ? number : SMALL_MESSAGES) / STEPS / 2);
+    for (int message = 0; message < number / STEPS; message++) {
+        if (rank == message / BURST % 2)
+            MPI_Send(buffer, 8, MPI_CHAR, !rank, 0, MPI_COMM_WORLD);
+        else
+            MPI_Recv(buffer, 8, MPI_CHAR, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
 }
 
 static void large_messages(int step)
