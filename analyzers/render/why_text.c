@@ -5,7 +5,14 @@ static const struct room {
     guint paths, unfinished, findings, evidence, why_nots, errors, frames, candidates;
 } rooms[] = {
     [WHY_VERDICT] = {.paths = 3, .unfinished = 1, .findings = 1},
-    [WHY_SCREEN] = {4, 4, 3, 5, 5, 2, 3, 5},
+    [WHY_SCREEN] = {.paths = 4,
+                    .unfinished = 4,
+                    .findings = 3,
+                    .evidence = 5,
+                    .why_nots = 5,
+                    .errors = 2,
+                    .frames = 2,
+                    .candidates = 5},
     [WHY_EVERYTHING] = {G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT},
 };
 
@@ -69,17 +76,17 @@ static void add_paths(struct answer *answer)
     page_gap(answer->page);
     if (!why->paths->len)
         page_line(answer->page, 0, STYLE_PLAIN, "No traffic between processes was recorded.");
-    struct table *table = table_new("llwr");
+    struct table *table = table_new("llrw");
     for (guint i = 0; i < why->paths->len && fits(answer, i, answer->room->paths); i++) {
         const struct path *path = why->paths->pdata[i];
         table_row(table, path->scope == SCOPE_BETWEEN_HOSTS ? "Between hosts" : "Within a host",
                   path->device ? intern_printf("%s on %s", fabric_title(path->fabric), path->device)
                                : fabric_title(path->fabric),
-                  with_ranks_unless_all(why->run, stack_text(path), &path->ranks),
-                  path->bytes_known ? format_bytes((double)path->bytes) : "");
+                  path->bytes_known ? format_bytes((double)path->bytes) : "",
+                  with_ranks_unless_all(why->run, stack_text(path), &path->ranks));
         const struct path *next = i + 1 < MIN(why->paths->len, answer->room->paths) ? why->paths->pdata[i + 1] : NULL;
         if (*path->reason && !(next && next->reason == path->reason))
-            table_row(table, "", "", intern_printf("%s%s", decisions[path->decided_by], path->reason), "");
+            table_row(table, "", "", "", intern_printf("%s%s", decisions[path->decided_by], path->reason));
     }
     page_table(answer->page, 0, table);
 }
@@ -98,13 +105,19 @@ static void add_unfinished(struct answer *answer)
     }
 }
 
+/* Nobody asks "Why not TCP?". */
+static bool is_fast(enum fabric fabric)
+{
+    return fabric != FABRIC_OTHER && fabric != FABRIC_TCP && fabric != FABRIC_UDP && fabric != FABRIC_SELF;
+}
+
 static void add_finding(struct answer *answer, const struct finding *finding)
 {
     static const enum style styles[] = {STYLE_ERROR, STYLE_WARNING, STYLE_STRONG};
     const int indent = finding->follows_from ? 2 : 0;
-    const char *question = finding->follows_from           ? "As a result:"
-                           : finding->lost != FABRIC_OTHER ? intern_printf("Why not %s?", fabric_title(finding->lost))
-                                                           : intern_printf("%s.", cause_title(finding->cause));
+    const char *question = finding->follows_from    ? "As a result:"
+                           : is_fast(finding->lost) ? intern_printf("Why not %s?", fabric_title(finding->lost))
+                                                    : intern_printf("%s.", cause_title(finding->cause));
     page_line(answer->page, indent, styles[finding->severity], "%s  %s %s, %s, %s", question, cause_id(finding->cause),
               severity_id(finding->severity), finding->confidence == CONFIRMED ? "confirmed" : "suspected",
               who(answer->why->run, &finding->ranks));
@@ -154,6 +167,19 @@ static void add_why_nots(struct answer *answer, unsigned explained)
     page_table(answer->page, 0, table);
 }
 
+/* On a screen: the innermost frames, and the first that is the program's own. */
+static void add_stack(struct answer *answer, const struct site *const *stack)
+{
+    const struct process *first = answer->why->run->processes->pdata[0];
+    bool seen_program = false;
+    for (guint i = 0; stack[i]; i++) {
+        const bool in_program = stack[i]->module->path == first->identity.executable;
+        if (i < answer->room->frames || (in_program && !seen_program))
+            page_line(answer->page, 6, STYLE_FAINT, "%s %s", i ? "from" : "  at", site_locate(stack[i])->text);
+        seen_program |= in_program;
+    }
+}
+
 static void add_error(struct answer *answer, const struct error *error, bool with_stack)
 {
     const struct call *example = error->example;
@@ -161,8 +187,8 @@ static void add_error(struct answer *answer, const struct error *error, bool wit
               example ? call_describe(example) : intern_printf("%s failed with %s", error->op->name, error->name),
               error->count == 1 ? "once" : format_plural(error->count, "time"), who(answer->why->run, &error->ranks),
               error->probing ? " (normal probing)" : "");
-    for (guint i = 0; with_stack && example && example->stack && example->stack[i] && i < answer->room->frames; i++)
-        page_line(answer->page, 6, STYLE_FAINT, "%s %s", i ? "from" : "  at", site_locate(example->stack[i])->text);
+    if (with_stack && example && example->stack)
+        add_stack(answer, example->stack);
 }
 
 static void add_errors(struct answer *answer)
@@ -180,17 +206,40 @@ static void add_errors(struct answer *answer)
     }
 }
 
+static bool lost_alike(const struct candidate *a, const struct candidate *b)
+{
+    return a->layer == b->layer && a->verdict == b->verdict && a->reason == b->reason &&
+           ranks_first(&a->ranks) == ranks_first(&b->ranks) && ranks_count(&a->ranks) == ranks_count(&b->ranks);
+}
+
+/* The names of those that lost as `leader` did, which then count as `listed`. */
+static const char *names_like(const GPtrArray *candidates, const struct candidate *leader, GHashTable *listed)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    FOR_EACH_POINTER(const struct candidate, candidate, candidates) {
+        if (lost_alike(candidate, leader) && g_hash_table_add(listed, (void *)candidate))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", candidate->name);
+    }
+    return intern(names->str);
+}
+
 static void add_candidates(struct answer *answer)
 {
-    static const enum verdict by_interest[] = {VERDICT_CHOSEN,    VERDICT_EXCLUDED, VERDICT_REJECTED,
+    static const enum verdict by_interest[] = {VERDICT_CHOSEN,    VERDICT_REJECTED, VERDICT_EXCLUDED,
                                                VERDICT_OUTRANKED, VERDICT_ABSENT,   VERDICT_UNKNOWN};
-    struct table *table = table_new("lclw");
+    const GPtrArray *candidates = answer->why->candidates;
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    struct table *table = table_new("lwlw");
     guint shown = 0;
     for (size_t i = answer->everything ? 0 : 1; i < G_N_ELEMENTS(by_interest); i++) {
-        FOR_EACH_POINTER(const struct candidate, candidate, answer->why->candidates) {
-            if (candidate->verdict == by_interest[i] && fits(answer, shown++, answer->room->candidates))
-                table_row(table, ft_layer_name(candidate->layer), candidate->name, verdict_id(candidate->verdict),
-                          with_ranks_unless_all(answer->why->run, candidate->reason, &candidate->ranks));
+        FOR_EACH_POINTER(const struct candidate, candidate, candidates) {
+            if (candidate->verdict != by_interest[i] || g_hash_table_contains(listed, candidate) ||
+                !fits(answer, shown++, answer->room->candidates))
+                continue;
+            table_row(table, ft_layer_name(candidate->layer),
+                      answer->everything ? candidate->name : names_like(candidates, candidate, listed),
+                      verdict_id(candidate->verdict),
+                      with_ranks_unless_all(answer->why->run, candidate->reason, &candidate->ranks));
         }
     }
     if (shown) {
@@ -217,7 +266,10 @@ void why_text(const struct why *why, struct page *page, enum why_length length)
         add_unfinished(&answer);
     add_why_nots(&answer, explained);
     add_errors(&answer);
-    add_candidates(&answer);
+    if (has_fault && !answer.everything)
+        answer.left_out += why->candidates->len;
+    else
+        add_candidates(&answer);
     if (answer.left_out) {
         page_gap(page);
         page_line(page, 0, STYLE_FAINT, "`fabtrace why --all` shows the rest.");
