@@ -125,7 +125,12 @@ static bool is_probing(const struct why *why, const struct process *process, con
     if (role == FT_ROLE_DISCOVER && example && !example->inside)
         return process_succeeded(process) || process->state == PROCESS_RUNNING ||
                successes_of(process, failure->op->name) || was_connected(process, NULL);
-    return is_feature_test(process, failure->op, failure->code) || failure_severity(why, process) == SEVERITY_NOTE;
+    /* What the caller could not do without was no test. */
+    const struct call *caller = example ? example->parent : NULL;
+    const bool failed_its_caller =
+        role != FT_ROLE_DISCOVER && caller && caller->failed && caller->op->role == FT_ROLE_OPEN;
+    return (!failed_its_caller && is_feature_test(process, failure->op, failure->code)) ||
+           failure_severity(why, process) == SEVERITY_NOTE;
 }
 
 const struct why_layer why_layer_VERBS = {add_candidates, describe, is_probing};

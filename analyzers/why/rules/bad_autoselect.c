@@ -20,12 +20,14 @@ static bool user_chose(const struct process *process)
 static void report(struct why *why, const struct process *process, const struct call *call, enum confidence confidence,
                    const char *summary, const char *fix)
 {
-    struct finding *finding = why_add_finding(why, process,
-                                              &(struct finding){.cause = CAUSE_BAD_AUTOSELECT,
-                                                                .severity = SEVERITY_ERROR,
-                                                                .confidence = confidence,
-                                                                .summary = summary,
-                                                                .fix = fix});
+    struct finding *finding = why_add_finding(
+        why, process,
+        &(struct finding){.cause = CAUSE_BAD_AUTOSELECT,
+                          .severity = SEVERITY_ERROR,
+                          .confidence = confidence,
+                          .lost = call->op->layer == FT_LAYER_VERBS ? call_fabric(process, call) : FABRIC_OTHER,
+                          .summary = summary,
+                          .fix = fix});
     finding_add_evidence(finding, "%s", call_describe(call));
     finding_add_evidence(finding, "no variable selects a provider, transport or device");
 }
