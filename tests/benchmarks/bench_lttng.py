@@ -6,6 +6,8 @@ from harness import OPENMPI, ROOT, TESTS, run
 from harness.benchmark import Row, best_of
 from harness.lttng import lttng_session
 
+LIBRARIES = ["-llttng-ust", "-llttng-ust-common", "-lm"]
+
 
 def session() -> str:
     """A snapshot session overwrites its buffers: no event is discarded, and no consumer competes for a core."""
@@ -13,7 +15,7 @@ def session() -> str:
 
 
 def bench_operation() -> Iterator[Row]:
-    loop = OPENMPI.program("cluster/timed_loop.c", f"-I{TESTS}/programs", f"-I{ROOT}/include", "-llttng-ust", "-lm")
+    loop = OPENMPI.program("cluster/timed_loop.c", f"-I{TESTS}/programs", f"-I{ROOT}/include", *LIBRARIES)
 
     def timing(what: str, setup: str) -> Callable[[], float]:
         command = [*OPENMPI.launcher(1), loop, what]
