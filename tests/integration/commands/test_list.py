@@ -13,7 +13,8 @@ def trace() -> Trace:
     hello = [*OPENMPI.launcher(2), OPENMPI.program("harness/hello.c")]
     run(hello, trace_dir=folder, env={"SLURM_JOB_ID": "101"})
     run(hello, trace_dir=folder, env={"SLURM_JOB_ID": "102", "OMPI_MCA_btl": "self,tcp"})
-    run(hello, trace_dir=folder, env={"SLURM_JOB_ID": "103", "OMPI_MCA_btl": "self,tpc"}, check=False)
+    misspelt = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": "tpc"}
+    run(hello, trace_dir=folder, env={"SLURM_JOB_ID": "103", **misspelt}, check=False)
     return Trace(folder)
 
 

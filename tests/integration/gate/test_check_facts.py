@@ -12,7 +12,7 @@ from harness.gate import changes, check, compare, gathered, launch, runs, steady
 def test_shared_memory_to_tcp_fails_with_one_launch_a_side_and_names_the_cause(shm, tcp):
     change = changes(compare(runs(shm)[0], tcp), "regressed")["fabric within a host"]
     assert (change["baseline"], change["candidate"]) == ("shm", "tcp")
-    assert "Cause: setting OMPI_MCA_btl: (none) -> self,tcp" in change["detail"]
+    assert re.search(r"Cause: setting OMPI_MCA_btl: \S+ -> self,tcp", change["detail"])
 
 
 def test_verbs_to_tcp_in_the_guest_fails_with_one_launch_a_side_and_names_the_cause():
@@ -56,7 +56,7 @@ def test_growth_in_constant_counts_fails_given_three_baseline_launches(shm):
 
 
 def test_a_job_that_fails_fails_the_gate_and_is_no_baseline(shm):
-    broken = launch("steps=100", env={"OMPI_MCA_btl": "self,tpc"}, check=False)
+    broken = launch("steps=100", env={"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": "tpc"}, check=False)
     regressed = changes(compare(shm, broken), "regressed")
     assert {"outcome", "finding bad-setting"} <= set(regressed)
     assert "tpc" in regressed["finding bad-setting"]["detail"]

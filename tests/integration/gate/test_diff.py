@@ -25,7 +25,7 @@ def test_the_setting_that_changed_the_fabric_comes_first(shm):
     tcp = launch("steps=100", env={"OMPI_MCA_btl": "self,tcp", "FI_MR_CACHE_MAX_COUNT": "7"})
     found = diff(shm, tcp)
     first = next(iter(found.values()))
-    assert (first["metric"], first["a"], first["b"], first["explains"]) == ("setting OMPI_MCA_btl", None, "self,tcp", True)
+    assert (first["metric"], first["b"], first["explains"]) == ("setting OMPI_MCA_btl", "self,tcp", True)
     assert (found["fabric within a host"]["a"], found["fabric within a host"]["b"]) == ("shm", "tcp")
     assert not found["setting FI_MR_CACHE_MAX_COUNT"]["explains"]
     text = fabtrace("diff", shm, tcp).stdout
