@@ -10,7 +10,7 @@ from .paths import BUILD, TESTS
 from .tools import locked
 
 COMPILERS = {".c": "cc", ".cpp": "c++", ".f90": "gfortran", ".F90": "gfortran"}
-C_FLAGS = ["-D_GNU_SOURCE=", "-Wall", "-Wextra", "-Werror", "-pthread"]
+C_FLAGS = ["-U_GNU_SOURCE", "-D_GNU_SOURCE=", "-Wall", "-Wextra", "-Werror", "-pthread"]
 
 Word = str | os.PathLike
 
