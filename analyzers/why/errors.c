@@ -11,10 +11,24 @@ static const struct call *first_example(const struct process *process, const str
     return NULL;
 }
 
+/* A search that fails has tried the unlikely things first, and it is the last try that left the program with nothing.
+ */
+static const struct call *telling_example(const struct process *process, const struct call *first)
+{
+    const struct call *example = first;
+    FOR_EACH_POINTER(const struct call, call, process->calls) {
+        if (first && first->op->role == FT_ROLE_DISCOVER && call->op == first->op && call->code == first->code &&
+            call->stack && call->parent == first->parent)
+            example = call;
+    }
+    return example;
+}
+
 static void add_failure(struct why *why, const struct process *process, const struct failure *failure)
 {
     const struct why_layer *layer = why_layer(failure->op->layer);
-    const struct call *example = first_example(process, failure);
+    const struct call *first = first_example(process, failure);
+    const struct call *example = telling_example(process, first);
     const struct error entry = {
         .op = failure->op,
         .code = failure->code,
@@ -22,7 +36,7 @@ static void add_failure(struct why *why, const struct process *process, const st
         .message = example ? example->message : "",
         .example = example,
         .first_ns = host_time(process->host, failure->first_ns),
-        .probing = layer->is_probing && layer->is_probing(why, process, failure, example),
+        .probing = layer->is_probing && layer->is_probing(why, process, failure, first),
     };
     const struct identity identity = {{(uintptr_t)entry.op, (uintptr_t)entry.code, entry.probing}};
     struct error *merged = why_merge(why, why->errors, identity, &entry, sizeof entry, NULL);

@@ -1,5 +1,6 @@
 #include "why/why.h"
 
+#include "time/balance.h"
 #include "why/layer.h"
 #include "why/merge.h"
 
@@ -165,6 +166,7 @@ struct why *why_build(const struct run *run)
     why_find_paths(why);
     why_find_errors(why);
     why_find_unfinished(why);
+    why->balance = balance_build(run, false);
     apply_rules(why);
     why_add_costs(why);
     order_findings(why->findings);
@@ -197,6 +199,7 @@ void why_free(struct why *why)
                                 why->findings, why->unfinished, why->why_nots};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
+    balance_free(why->balance);
     g_hash_table_unref(why->index);
     g_hash_table_unref(why->routes);
     g_free(why);

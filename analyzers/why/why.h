@@ -66,7 +66,7 @@ struct error {
     const struct op *op;
     int64_t code;
     const char *name, *message;
-    const struct call *example; /* the earliest that was kept, or NULL */
+    const struct call *example; /* one that was kept, from the process where it first happened; or NULL */
     uint64_t count;
     int64_t first_ns; /* host_time() */
     bool probing;     /* a normal part of looking for a fabric, or of shutting down */
@@ -111,6 +111,7 @@ struct why {
     GPtrArray *findings;   /* worst first, each followed by its consequences */
     GPtrArray *unfinished; /* culprits first; owns entries made with g_new0 */
     GPtrArray *why_nots;
+    struct balance *balance; /* the profile's split of time, for the rules */
     GHashTable *index;
     GHashTable *routes;
 };
