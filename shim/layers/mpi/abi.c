@@ -7,7 +7,7 @@ const struct ft_library mpi_library = {FT_LAYER_MPI,
                                         "libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi.so.20"}};
 
 struct mpi_abi mpi_abi;
-struct ft_map mpi_type_sizes;
+_Atomic uint64_t mpi_type_sizes[MPI_TYPE_SLOTS];
 
 /* Open MPI's handles are the addresses of its variables: see open_mpi_abi(). */
 static const struct mpi_abi open_mpi_constants = {
@@ -134,7 +134,8 @@ uint64_t mpi_learn_type_size(mpi_word type)
         size = small_size;
     else if (mpi_abi.Type_size_x(type, &size) != 0 || size < 0)
         return 0;
-    ft_map_put(&mpi_type_sizes, type, mpi_pointer((mpi_word)size + 1));
+    if (size <= UINT16_MAX && type <= UINT64_MAX >> MPI_TYPE_SIZE_BITS)
+        atomic_store_explicit(mpi_type_slot(type), type << MPI_TYPE_SIZE_BITS | (uint64_t)size, memory_order_relaxed);
     return (uint64_t)size;
 }
 

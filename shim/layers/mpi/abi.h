@@ -97,18 +97,25 @@ FT_INLINE bool mpi_request_is_finished(mpi_word request)
     return request == mpi_abi.finished_request || mpich_is_predefined(request);
 }
 
-/* From a datatype to its size plus one. */
-FT_SHARED struct ft_map mpi_type_sizes;
+/* A cache of small datatypes. A word holds a handle and, below it, the size; so threads need no lock. */
+enum { MPI_TYPE_SLOTS = 256, MPI_TYPE_SIZE_BITS = 16 };
+FT_SHARED _Atomic uint64_t mpi_type_sizes[MPI_TYPE_SLOTS];
 FT_COLD uint64_t mpi_learn_type_size(mpi_word type);
+
+FT_INLINE _Atomic uint64_t *mpi_type_slot(mpi_word type)
+{
+    return &mpi_type_sizes[ft_hash(type) % MPI_TYPE_SLOTS];
+}
 
 /* Only for a datatype that the library has accepted: asking about a bad one would raise an error of our own. */
 FT_INLINE uint64_t mpi_bytes(int64_t count, mpi_word type_argument)
 {
-    if (count <= 0)
+    if (FT_UNLIKELY(count <= 0))
         return 0;
     const mpi_word type = mpi_handle(type_argument);
-    const uintptr_t known = (uintptr_t)ft_map_get(&mpi_type_sizes, type);
-    return (uint64_t)count * (FT_LIKELY(known) ? known - 1 : mpi_learn_type_size(type));
+    const uint64_t cached = atomic_load_explicit(mpi_type_slot(type), memory_order_relaxed);
+    return (uint64_t)count *
+           (FT_LIKELY(cached >> MPI_TYPE_SIZE_BITS == type) ? (uint16_t)cached : mpi_learn_type_size(type));
 }
 
 struct mpi_arrival {

@@ -103,6 +103,6 @@ int mpi_timed(struct mpi_call *call)
 int mpi_free_type(struct mpi_call *call)
 {
     if (mpi_is_traced() && call->arguments[0])
-        ft_map_remove(&mpi_type_sizes, mpi_handle_at(call->arguments[0], 0));
+        *mpi_type_slot(mpi_handle_at(call->arguments[0], 0)) = 0;
     return mpi_forward(call);
 }

@@ -40,29 +40,40 @@ static FT_COLD bool resize(struct mpi_thread *thread, size_t capacity)
     return thread->handles != NULL;
 }
 
-/* Shows which requests the thread is waiting for, in case it never stops. Returns the first one's row, or NULL. */
-FT_INLINE const struct ft_event_awaited *publish_awaited(struct mpi_thread *thread, mpi_word requests, size_t count)
+/* Shows that the thread is waiting for `request`, in case it never stops. False if the trace has no room. */
+FT_INLINE bool publish(struct mpi_thread *thread, size_t position, const struct ft_request *request)
+{
+    if (FT_UNLIKELY(!thread->awaited[position]) && !(thread->awaited[position] = FT_APPEND(awaited, .op = 0)))
+        return false;
+    const struct ft_transfer awaited = mpi_read_request(request).transfer;
+    *thread->awaited[position] = (struct ft_event_awaited){request->start_ns, request->site, awaited.peer, awaited.tag,
+                                                           awaited.context,   request->op,   thread->index};
+    return true;
+}
+
+FT_INLINE void end_publishing(struct mpi_thread *thread, size_t count)
+{
+    if (count < MPI_AWAITED_ROWS && thread->awaited[count])
+        thread->awaited[count]->op = 0;
+}
+
+FT_INLINE void publish_all(struct mpi_thread *thread, mpi_word requests, size_t count)
 {
     size_t used = 0;
     for (size_t i = 0; i < count && used < MPI_AWAITED_ROWS; i++) {
         struct ft_request request;
-        if (!mpi_find_request(thread, mpi_handle_at(requests, i), false, &request))
-            continue;
-        if (FT_UNLIKELY(!thread->awaited[used]) && !(thread->awaited[used] = FT_APPEND(awaited, .op = 0)))
+        if (mpi_find_request(thread, mpi_handle_at(requests, i), false, &request) && !publish(thread, used++, &request))
             break;
-        const struct ft_transfer awaited = mpi_read_request(&request).transfer;
-        *thread->awaited[used++] = (struct ft_event_awaited){request.start_ns, request.site, awaited.peer, awaited.tag,
-                                                             awaited.context,  request.op,   thread->index};
     }
-    if (used < MPI_AWAITED_ROWS && thread->awaited[used])
-        thread->awaited[used]->op = 0;
-    return used ? thread->awaited[0] : NULL;
+    end_publishing(thread, used);
 }
 
-/* The counter of the time spent blocked on `post`, or NULL. */
-FT_INLINE uint64_t *blocked_time(const struct ft_span *span, const struct mpi_post *post)
+/* The counter of the time spent blocked on `post`, or NULL. With `arrived`, it also counts a receive's message. */
+FT_INLINE uint64_t *blocked_time(const struct ft_span *span, const struct mpi_post *post, bool arrived)
 {
-    if (post->transfer.peer >= 0) {
+    if (FT_LIKELY(post->transfer.peer >= 0)) {
+        if (arrived && post->flags & REQUEST_RECEIVE)
+            return &mpi_count_received(span, &post->transfer)->receive_ns;
         struct ft_event_traffic *traffic = ft_span_traffic(span, 0, post->transfer.peer);
         return post->flags & REQUEST_RECEIVE ? &traffic->receive_ns : &traffic->send_ns;
     }
@@ -96,16 +107,14 @@ FT_INLINE void share_blocked_time(const struct completion *completion)
         *(uint64_t *)mpi_pointer(counters[i]) += share;
 }
 
-/* `status` is NULL when there is none to read. */
-FT_INLINE void complete(struct completion *completion, mpi_word handle, const int *status, bool failed)
+/* Records the request's completion and returns its blocked_time(). `status` is NULL when there is none to read. */
+FT_INLINE uint64_t *finish(const struct ft_span *span, const struct ft_request *request, const int *status, bool failed,
+                           uint64_t end_ns)
 {
-    struct ft_request request;
-    if (!mpi_find_request(completion->thread, handle, true, &request))
-        return;
-    struct mpi_post post = mpi_read_request(&request);
-    const bool is_receive = post.flags & REQUEST_RECEIVE;
+    struct mpi_post post = mpi_read_request(request);
     post.transfer.failed = failed;
-    if (is_receive && status && !(post.flags & REQUEST_NO_STATUS) && post.transfer.peer != FT_PEER_NONE) {
+    if ((post.flags & (REQUEST_RECEIVE | REQUEST_NO_STATUS)) == REQUEST_RECEIVE && status && !failed &&
+        post.transfer.peer != FT_PEER_NONE) {
         const struct mpi_arrival arrival = mpi_read_status(status);
         post.transfer.bytes = arrival.bytes;
         post.transfer.tag = arrival.tag;
@@ -114,13 +123,19 @@ FT_INLINE void complete(struct completion *completion, mpi_word handle, const in
         if (FT_UNLIKELY(arrival.cancelled))
             post.transfer = (struct ft_transfer){.peer = FT_PEER_NONE};
     }
-    if (is_receive && !failed)
-        mpi_count_received(completion->span, &post.transfer);
-    if (completion->span->weight)
-        blame(completion, blocked_time(completion->span, &post), is_receive);
-    ft_complete_as(completion->span->thread, &request, &post.transfer, completion->end_ns);
+    uint64_t *counter = blocked_time(span, &post, !failed);
+    ft_complete_as(span->thread, request, &post.transfer, end_ns);
     if (FT_UNLIKELY(post.flags & REQUEST_HOLDS_COMM))
         mpi_comm_release(post.comm);
+    return counter;
+}
+
+FT_INLINE void complete(struct completion *completion, mpi_word handle, const int *status, bool failed)
+{
+    struct ft_request request;
+    if (mpi_find_request(completion->thread, handle, true, &request))
+        blame(completion, finish(completion->span, &request, status, failed, completion->end_ns),
+              request.flags & REQUEST_RECEIVE);
 }
 
 /* After an error the outputs are not to be trusted, but a request is over if MPI has overwritten its handle. */
@@ -131,7 +146,7 @@ static FT_COLD void complete_after_error(struct completion *completion, const in
         const int *status = statuses ? statuses + i * mpi_abi.status_size / sizeof(int) : NULL;
         const bool failed = !status || mpi_status_error(status) != 0;
         if (mpi_handle_at(completion->requests, i) != handle || (completion->count == 1 && mpi_find_persistent(handle)))
-            complete(completion, handle, failed ? NULL : status, failed);
+            complete(completion, handle, status, failed);
     }
 }
 
@@ -160,8 +175,7 @@ FT_INLINE void complete_done(struct completion *completion, const mpi_word *argu
 static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *thread, mpi_word requests, size_t count,
                                  uint64_t end_ns)
 {
-    if (!publish_awaited(thread, requests, count))
-        return;
+    publish_all(thread, requests, count);
     struct ft_request request;
     size_t first = 0;
     while (first < count && !mpi_find_request(thread, mpi_handle_at(requests, first), false, &request))
@@ -169,7 +183,7 @@ static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *
     if (first == count)
         return;
     const struct mpi_post post = mpi_read_request(&request);
-    uint64_t *counter = blocked_time(span, &post);
+    uint64_t *counter = blocked_time(span, &post, false);
     if (counter)
         *counter += ft_elapsed(span->start_ns, end_ns) * span->weight;
 }
@@ -197,7 +211,7 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum shape shape, enum ft_timi
 
     copy_handles(thread, requests, (size_t)count);
     if (timing == FT_TIME_ALWAYS)
-        publish_awaited(thread, requests, (size_t)count);
+        publish_all(thread, requests, (size_t)count);
     const int *statuses = mpi_want_status(call, thread->statuses);
     const int result = mpi_forward(call);
 
@@ -229,10 +243,37 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum shape shape, enum ft_timi
         return wait_or_test(call, shape, FT_TIME_SAMPLED); \
     }
 
-WAIT_AND_TEST(, ONE)
 WAIT_AND_TEST(all, ALL)
 WAIT_AND_TEST(any, ANY)
 WAIT_AND_TEST(some, SOME)
+
+int mpi_test(struct mpi_call *call)
+{
+    return wait_or_test(call, ONE, FT_TIME_SAMPLED);
+}
+
+/* The commonest has a shorter path: its request is certain to end, so it is taken out beforehand. */
+int mpi_wait(struct mpi_call *call)
+{
+    struct ft_span span;
+    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
+        return mpi_forward(call);
+    const mpi_word *arguments = call->arguments;
+    struct mpi_thread *thread = mpi_thread(&span);
+    struct ft_request request;
+    const bool is_pending =
+        FT_LIKELY(thread && arguments[0]) && mpi_find_request(thread, mpi_handle_at(arguments[0], 0), true, &request);
+    if (FT_LIKELY(thread))
+        end_publishing(thread, is_pending && publish(thread, 0, &request));
+    struct mpi_status spare;
+    const int *status = mpi_want_status(call, &spare);
+    const int result = MPI_INVOKE(call->next, 2);
+    const uint64_t end_ns = ft_now();
+    uint64_t *counter = is_pending ? finish(&span, &request, status, result != 0, end_ns) : NULL;
+    if (counter)
+        *counter += ft_elapsed(span.start_ns, end_ns);
+    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, end_ns, result);
+}
 
 /* A poll that frees nothing: (request or window, flag, ...). */
 int mpi_look(struct mpi_call *call)
@@ -305,7 +346,8 @@ int mpi_free_request(struct mpi_call *call)
     if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
         return mpi_forward(call);
     struct mpi_thread *thread = mpi_thread(&span);
-    if (thread && (thread->capacity || resize(thread, LEAST_CAPACITY)))
-        complete(&(struct completion){.span = &span, .thread = thread, .end_ns = span.start_ns}, handle, NULL, false);
+    struct ft_request request;
+    if (thread && mpi_find_request(thread, handle, true, &request))
+        finish(&span, &request, NULL, false, span.start_ns);
     return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, mpi_forward(call));
 }
