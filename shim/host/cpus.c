@@ -93,12 +93,15 @@ void ft_record_cpu_time(const char *when)
     struct ft_details details;
     ft_details_clear(&details);
     ft_detail(&details, "run_ns", "%" PRIu64, ft_system_clock(CLOCK_THREAD_CPUTIME_ID));
+    ft_detail(&details, "process_ns", "%" PRIu64, ft_system_clock(CLOCK_PROCESS_CPUTIME_ID));
     char times[FT_ATTRIBUTE_SIZE];
     if (ft_read_file(times, sizeof times, "/proc/self/schedstat") > 0)
         ft_detail(&details, "runqueue_ns", "%" PRId64, ft_number_after(times, " ", 10));
     struct rusage usage;
     if (getrusage(RUSAGE_THREAD, &usage) == 0)
         ft_detail(&details, "preempted", "%ld", usage.ru_nivcsw);
+    if (getrusage(RUSAGE_SELF, &usage) == 0)
+        ft_detail(&details, "process_preempted", "%ld", usage.ru_nivcsw);
     ft_fact("cpu-time", when, &details);
 }
 

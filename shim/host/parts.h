@@ -33,6 +33,9 @@ void ft_record_machine(void);
 /* Adds `value`, redacted if `name` is a secret's, and records the setting. */
 void ft_record_setting(const char *name, const char *value, struct ft_details *details);
 
+/* Whether /dev/shm had so little room at the start that its segments are worth some effort to find. */
+bool ft_shm_is_tight(void);
+
 /* Records a file in /dev/shm that a fabric library made or mapped. */
 void ft_record_shm_segment(uint64_t inode, uint64_t size);
 

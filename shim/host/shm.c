@@ -12,7 +12,6 @@
 
 #define SHM "/dev/shm"
 
-/* With this much room, the process's mappings are not worth reading. */
 static const uint64_t ample_bytes = UINT64_C(2) << 30;
 enum { MAPS_SIZE = 512 * 1024, MOST_SEGMENTS = 64 };
 
@@ -32,6 +31,11 @@ void ft_record_shm(void)
             free_at_start = free_bytes;
     }
     ft_fact("shm", SHM, &details);
+}
+
+bool ft_shm_is_tight(void)
+{
+    return free_at_start < ample_bytes;
 }
 
 void ft_record_shm_segment(uint64_t inode, uint64_t size)
@@ -59,10 +63,10 @@ static void record_mapping(const char *line)
         ft_record_shm_segment(strtoull(rest, NULL, 10), end - start);
 }
 
-/* For libraries that size their segments by seeking and writing. */
+/* For segments that a library sized in some way that is not seen. */
 void ft_record_shm_segments(void)
 {
-    char *maps = free_at_start < ample_bytes ? malloc(MAPS_SIZE) : NULL;
+    char *maps = ft_shm_is_tight() ? malloc(MAPS_SIZE) : NULL;
     if (maps && ft_read_file(maps, MAPS_SIZE, "/proc/self/maps") > 0)
         for (char *rest = maps; rest;) {
             const char *line = strsep(&rest, "\n");

@@ -5,6 +5,8 @@
 #include "why/symptoms.h"
 
 enum { MOST_CPUS = 8192, PERCENT = 100 };
+static const double busy_threads_ns = 1e9;
+static const double longest_turn_ns = 30e6; /* a thread that has a CPU to itself runs far longer undisturbed */
 static const double costly_wait_ns = 2e9;
 static const double costly_wait_share = 0.5; /* of the time that a rank ran */
 
@@ -116,29 +118,47 @@ static void shared_cpus(struct why *why)
 }
 RUN_RULE(shared_cpus);
 
+/* Whether threads besides the main one did much of the work, and kept being pushed off their CPU. */
+static bool threads_competed(const struct process *process)
+{
+    const double others_ns = cpu_time(process, "process_ns") - cpu_time(process, "run_ns");
+    const double preempted = cpu_time(process, "process_preempted") - cpu_time(process, "preempted");
+    return others_ns >= busy_threads_ns && preempted * longest_turn_ns >= others_ns;
+}
+
 /* With OMP_PROC_BIND or OMP_PLACES, the one CPU of the main thread says nothing about the others. */
 static void crowded_threads(struct why *why, const struct process *process)
 {
+    const int64_t count = cpu_number(process, "count");
+    if (count <= 0 || count >= cpu_number(process, "online") || process_setting(process, "OMP_PROC_BIND") ||
+        process_setting(process, "OMP_PLACES"))
+        return;
     const char *wanted = setting_value(process, "OMP_NUM_THREADS");
     const int64_t threads = wanted ? g_ascii_strtoll(wanted, NULL, 10) : 0;
-    const int64_t count = threads > 1 ? cpu_number(process, "count") : 0;
-    if (count <= 0 || threads <= count || count >= cpu_number(process, "online") ||
-        process_setting(process, "OMP_PROC_BIND") || process_setting(process, "OMP_PLACES"))
+    const bool competed = threads_competed(process);
+    if (threads <= count && !competed)
         return;
+    const char *cpus = format_plural(count, "CPU");
+    const char *needed = threads > count ? wanted : "THREADS";
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){
             .cause = CAUSE_BINDING,
-            .severity = lost_time(process) ? SEVERITY_WARNING : SEVERITY_NOTE,
-            .confidence = CONFIRMED,
-            .summary = intern_printf("OMP_NUM_THREADS is %s, but each rank is bound to %s.", wanted,
-                                     format_plural(count, "CPU")),
-            .fix = intern_printf("Give each rank a CPU for each thread: `mpirun --map-by slot:PE=%d` (or `--bind-to "
-                                 "none`), `srun --cpus-per-task=%d`.",
-                                 (int)threads, (int)threads),
+            .severity = competed || lost_time(process) ? SEVERITY_WARNING : SEVERITY_NOTE,
+            .confidence = threads > count ? CONFIRMED : SUSPECTED,
+            .summary = threads > count
+                           ? intern_printf("OMP_NUM_THREADS is %s, but each rank is bound to %s.", wanted, cpus)
+                           : intern_printf("Each rank is bound to %s, for which its threads compete.", cpus),
+            .fix = intern_printf("Give each rank a CPU for each thread: `mpirun --map-by slot:PE=%s` (or `--bind-to "
+                                 "none`), `srun --cpus-per-task=%s`.",
+                                 needed, needed),
         });
     finding_add_evidence(finding, "rank %d may run on CPUs %s", process->rank,
                          process_detail(process, "cpu", "affinity", "cpus"));
+    if (competed)
+        finding_add_evidence(finding, "its threads ran for %s, and were preempted %s",
+                             format_duration(cpu_time(process, "process_ns")),
+                             format_plural(cpu_time(process, "process_preempted"), "time"));
 }
 PROCESS_RULE(crowded_threads);
 

@@ -66,3 +66,29 @@ static void cma_blocked(struct why *why, const struct process *process)
     finding_add_evidence(finding, "%s", call_describe(call));
 }
 PROCESS_RULE(cma_blocked);
+
+/* Opening a peer's descriptor takes the same right as reading its memory. */
+static void descriptor_blocked(struct why *why, const struct process *process)
+{
+    FOR_EACH_CALL(call, process, "open") {
+        const char *path = detail(call->arguments, "path");
+        const bool is_refused = list_has("EACCES,EPERM", call->error) ||
+                                (same_text(call->error, "ENOENT") && differs_on_host(process, "namespaces", "pid"));
+        if (!path || !g_str_has_prefix(path, "/proc/") || !is_refused)
+            continue;
+        const struct obstacle obstacle = obstacle_of(process);
+        struct finding *finding = why_add_finding(
+            why, process,
+            &(struct finding){
+                .cause = CAUSE_CMA_BLOCKED,
+                .severity = severity_by_outcome(why),
+                .confidence = CONFIRMED,
+                .summary = intern_printf("Ranks on one host may not open each other's shared memory through /proc: %s.",
+                                         obstacle.what),
+                .fix = intern_printf("%s Or set UCX_POSIX_USE_PROC_LINK=n and UCX_TLS=^cma.", obstacle.remedy),
+            });
+        finding_add_evidence(finding, "%s", call_describe(call));
+        return;
+    }
+}
+PROCESS_RULE(descriptor_blocked);

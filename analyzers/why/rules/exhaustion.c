@@ -168,6 +168,27 @@ static void adapter_objects(struct why *why)
 }
 RUN_RULE(adapter_objects);
 
+static void address_space(struct why *why, const struct process *process)
+{
+    const struct limit *limit = process_limit(process, "as");
+    if (!limit || limit->soft == UNLIMITED || why->run->outcome == OUTCOME_FINISHED)
+        return;
+    const struct call *call = failed_call(process, "", "ENOMEM,FI_ENOMEM,UCS_ERR_NO_MEMORY");
+    const struct log_line *line = logged_line(process, "Cannot allocate memory", NULL);
+    if ((call && call->op->layer != FT_LAYER_VERBS) || (!call && line))
+        report(
+            why, process,
+            (struct finding){
+                .confidence = SUSPECTED,
+                .summary = intern_printf(
+                    "Memory ran out under a limit of %s on the address space, which counts shared segments too.",
+                    format_bytes(limit->soft)),
+                .fix = "Run `ulimit -v unlimited` where the ranks start, or ask the scheduler for more virtual memory.",
+            },
+            call ? call_describe(call) : log_describe(line));
+}
+PROCESS_RULE(address_space);
+
 static void system_v_segments(struct why *why, const struct process *process)
 {
     const struct call *call = failed_call(process, "shmget", "ENOSPC,EINVAL");

@@ -113,6 +113,24 @@ static void check_host_before_job(struct why *why, const struct process *process
     finding_add_evidence(finding, "%s is free on %s", format_bytes(free_bytes), process->host->name);
 }
 
+static void unusable_shm(struct why *why, const struct process *process)
+{
+    const struct call *call = failed_call(process, "shm_open", "ENOENT,EROFS,EACCES");
+    if (!call)
+        return;
+    struct finding *finding =
+        why_add_finding(why, process,
+                        &(struct finding){
+                            .cause = CAUSE_SMALL_SHM,
+                            .severity = severity_by_outcome(why),
+                            .confidence = same_text(call->error, "EACCES") ? SUSPECTED : CONFIRMED,
+                            .summary = "/dev/shm is missing or cannot be written.",
+                            .fix = "Mount one: `mount -t tmpfs -o mode=1777 shm /dev/shm`. Or set UCX_TLS=^posix.",
+                        });
+    finding_add_evidence(finding, "%s", call_describe(call));
+}
+PROCESS_RULE(unusable_shm);
+
 static void small_shm(struct why *why)
 {
     FOR_EACH_POINTER(const struct host, host, why->run->hosts) {

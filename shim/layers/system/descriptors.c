@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -24,6 +25,9 @@ static bool open_failure_matters(const char *path, int flags, int number)
     for (size_t i = 0; i < FT_COUNT(nodes); i++)
         if (ft_starts_with(path, nodes[i]))
             return true;
+    /* UCX reaches a peer's segment through the peer's descriptor. */
+    if (ft_starts_with(path, "/proc/") && strstr(path, "/fd/") && !ft_starts_with(path, "/proc/self/"))
+        return true;
     return (flags & O_CREAT) && ft_starts_with(path, "/dev/shm/");
 }
 

@@ -16,8 +16,8 @@ static void note_resize(struct ft_op *op, uintptr_t site, int descriptor, off_t 
     FT_KEEP_ERRNO;
     struct stat file;
     struct stat shm;
-    if (!ft_recording() || ft_fstat(descriptor, &file) < 0 || ft_stat("/dev/shm", &shm) < 0 ||
-        file.st_dev != shm.st_dev || !ft_is_fabric_caller(site))
+    if (!ft_recording() || !ft_is_fabric_caller(site) || ft_fstat(descriptor, &file) < 0 ||
+        ft_stat("/dev/shm", &shm) < 0 || file.st_dev != shm.st_dev)
         return;
     ft_record_shm_segment(file.st_ino, size);
     if (number)
@@ -47,6 +47,19 @@ WRAP_FTRUNCATE(ftruncate64)
     }
 WRAP_FALLOCATE(posix_fallocate)
 WRAP_FALLOCATE(posix_fallocate64)
+
+/* MPICH up to 4.1 and Intel MPI size a segment by seeking to its last byte. */
+#define WRAP_SEEK(name)                                                         \
+    FT_INTERPOSE(ft_libc, name);                                                \
+    FT_EXPORT off_t name(int descriptor, off_t offset, int whence)              \
+    {                                                                           \
+        const off_t result = FT_NEXT(name)(descriptor, offset, whence);         \
+        if (FT_UNLIKELY(ft_shm_is_tight()) && whence == SEEK_SET && result > 0) \
+            note_resize(NULL, FT_CALLER, descriptor, result, 0);                \
+        return result;                                                          \
+    }
+WRAP_SEEK(lseek)
+WRAP_SEEK(lseek64)
 
 /* Asking for huge pages first, and doing without, is routine. */
 FT_INTERPOSE(ft_libc, shmget);

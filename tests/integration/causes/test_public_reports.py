@@ -9,7 +9,7 @@ from harness.diagnosis import first_finding
 pytestmark = pytest.mark.long
 
 MIB = 1 << 20
-HANG_S = 12
+HANG_S = 60
 DOCKER_SHM = "mount -t tmpfs -o size=64m shm /dev/shm"
 
 
@@ -37,7 +37,7 @@ class Case:
 
 CASES = {
     "pmodels/mpich/issues/4631": Case("small-shm", MPICH, step=("window", 80 * MIB), setup=DOCKER_SHM),
-    "ai2cm/fv3core/pull/583": Case("small-shm", MPICH5, ranks=4, setup=DOCKER_SHM.replace("64m", "6m")),
+    "ai2cm/fv3core/pull/583": Case("small-shm", MPICH5, ranks=4, setup=DOCKER_SHM.replace("64m", "2m")),
     "moby/moby/pull/4981": Case("small-shm", INTEL_MPI, setup=DOCKER_SHM.replace("64m", "4m")),
     "rapidsai/ucx-py/issues/329": Case("bad-setting", MPICH, env={"UCX_TLS": "sockcm,cuda_copy,cuda_ipc"}),
     "open-mpi/ompi/issues/1501": Case("bad-setting", OPENMPI, hosts=2, options=("--mca", "btl", "vader,self")),

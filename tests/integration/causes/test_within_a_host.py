@@ -43,6 +43,16 @@ def test_shm_that_fills_up_later_gives_a_bus_error():
     first_finding(result.trace, "small-shm", "error")
 
 
+@pytest.mark.provokes("small-shm")
+def test_a_shared_window_larger_than_shm():
+    first_finding(exchange(MPICH, step=["window", 80 * MIB], setup=shm_of("64m")).trace, "small-shm", "error")
+
+
+@pytest.mark.provokes("small-shm")
+def test_a_read_only_shm():
+    assert "cannot be written" in first_finding(exchange(MPICH, setup=shm_of("64m,ro")).trace, "small-shm")["summary"]
+
+
 @pytest.mark.near_miss("small-shm")
 def test_a_containers_shm_is_enough_for_two_ranks():
     exchange(size=MIB, setup=shm_of("64m")).check().trace.assert_healthy()
@@ -63,8 +73,9 @@ def test_seccomp_blocks_cma(mpi):
 
 
 @pytest.mark.provokes("cma-blocked")
-def test_a_user_namespace_for_each_rank_blocks_cma():
-    trace = exchange(MPICH, size=MIB, wrapper=["unshare", "--user", "--map-current-user"], env={"UCX_TLS": "sysv,cma,self"}).trace
+@pytest.mark.parametrize("transports", ["sysv,cma,self", "posix,self"])
+def test_a_user_namespace_for_each_rank_blocks_cma(transports):
+    trace = exchange(MPICH, size=MIB, wrapper=["unshare", "--user", "--map-current-user"], env={"UCX_TLS": transports}).trace
     assert "user namespace" in first_finding(trace, "cma-blocked")["summary"]
 
 
@@ -153,6 +164,13 @@ def test_ports_run_out():
 def test_system_v_segments_run_out():
     result = exchange(MPICH, setup="echo 1 >/proc/sys/kernel/shmmni", env={"UCX_TLS": "sysv,self"})
     assert "System V" in first_finding(result.trace, "exhaustion")["summary"]
+
+
+@pytest.mark.long
+@pytest.mark.provokes("exhaustion")
+def test_address_space_runs_out():
+    result = exchange(MPICH, wrapper=in_shell("ulimit -v 1000000"), env={"UCX_MM_FIFO_SIZE": 1 << 24})
+    assert "address space" in first_finding(result.trace, "exhaustion", "error")["summary"]
 
 
 @pytest.mark.near_miss("exhaustion")
