@@ -110,6 +110,10 @@ static void describe(const struct why *why, const struct process *process, const
     } else if (is_used_directly(process)) {
         route->reason = intern_printf("verbs is used directly, and the caller picked %s", channel->device);
     }
+    /* What a layer's helper threads post is that layer's own housekeeping, and no second path. */
+    for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++)
+        if (detail_is(channel->details, "owner", ft_layer_name(layer)) && process_sent_on(process, layer, NULL))
+            route->ignored = true;
     nccl_describe(why, process, channel, route);
 }
 

@@ -59,7 +59,7 @@ struct ft_queue_pair {
 
     uint32_t number, remote_number;
     const char *type;
-    const char *owner;        /* see nccl.h; or NULL */
+    const char *owner;        /* the layer or collective library that created it, or NULL */
     int pkey_index, path_mtu; /* 0 until set */
     struct ft_verbs_source source;
     char remote[INET6_ADDRSTRLEN];

@@ -19,6 +19,16 @@ static void detail_srq(struct ft_details *details, const struct ibv_context *con
     ft_detail(details, "max_wr", "%u", attributes->max_wr);
 }
 
+/* The library that is creating a queue. Its helper threads will post to it from outside any traced call. */
+static const char *owner_of(uintptr_t caller)
+{
+    static const enum ft_layer users[] = {FT_LAYER_UCX, FT_LAYER_LIBFABRIC, FT_LAYER_DAPL};
+    for (size_t i = 0; i < FT_COUNT(users); i++)
+        if (ft_inside(users[i]))
+            return ft_layer_name(users[i]);
+    return ft_collective_library(caller);
+}
+
 static const char *type_name(enum ibv_qp_type type, const char *driver_type)
 {
     return type == IBV_QPT_DRIVER && driver_type ? driver_type : ft_verbs_qp_type_name(type);
@@ -39,7 +49,7 @@ struct ft_queue_pair *ft_verbs_created_qp(struct ft_call *call, struct ibv_qp *q
 {
     ft_detail(&call->details, "qp", "%u", qp->qp_num);
     return ft_verbs_add_qp(qp, attributes->sq_sig_all, type_name(attributes->qp_type, driver_type),
-                           ft_collective_library(call->site));
+                           owner_of(call->site));
 }
 
 void ft_verbs_created_qp_ex(struct ft_call *call, struct ibv_qp *qp, const struct ibv_qp_init_attr_ex *attributes,
@@ -121,11 +131,11 @@ VERB(OPEN, int, ibv_destroy_cq, "IBVERBS_1.1", (struct ibv_cq *cq), (cq),
 
 VERB(OPEN, struct ibv_srq *, ibv_create_srq, "IBVERBS_1.1",
      (struct ibv_pd *pd, struct ibv_srq_init_attr *attributes), (pd, attributes),
-     detail_srq(details, pd->context, &attributes->attr), ft_verbs_add_srq(result, ft_collective_library(caller)))
+     detail_srq(details, pd->context, &attributes->attr), ft_verbs_add_srq(result, owner_of(caller)))
 
 TABLE_VERB(OPEN, struct ibv_srq *, "ibv_create_srq_ex", create_srq_ex, context,
      (struct ibv_context *context, struct ibv_srq_init_attr_ex *attributes), (context, attributes),
-     detail_srq(details, context, &attributes->attr), ft_verbs_add_srq(result, ft_collective_library(caller)))
+     detail_srq(details, context, &attributes->attr), ft_verbs_add_srq(result, owner_of(caller)))
 
 VERB(OPEN, int, ibv_modify_srq, "IBVERBS_1.1",
      (struct ibv_srq *srq, struct ibv_srq_attr *change, int mask), (srq, change, mask),
