@@ -55,6 +55,12 @@ static const struct trait *either_trait(const struct launch *a, const struct lau
     return launch_trait(b, name) ? launch_trait(b, name) : launch_trait(a, name);
 }
 
+static bool is_effect(const struct trait *trait)
+{
+    return trait->is_cause || trait->aspect == ASPECT_OUTCOME || trait->aspect == ASPECT_FABRIC ||
+           trait->aspect == ASPECT_PROVIDER || trait->aspect == ASPECT_ERROR;
+}
+
 /*
  * A library that only one launch loaded is as likely an effect of the change of fabric as its cause. A setting that a
  * diagnosis names outweighs any other fact that it mentions.
@@ -63,8 +69,7 @@ static void find_explanations(GArray *differences, const struct launch *a, const
 {
     bool has_effect = false;
     FOR_EACH(const struct difference, difference, differences)
-        has_effect |= (difference->aspect >= ASPECT_OUTCOME && difference->aspect <= ASPECT_FINDING) ||
-                      difference->aspect == ASPECT_ERROR;
+        has_effect |= is_effect(either_trait(a, b, difference->metric));
     if (!has_effect)
         return;
 
@@ -80,7 +85,7 @@ static void find_explanations(GArray *differences, const struct launch *a, const
         if (by_setting && difference->aspect != ASPECT_SETTING)
             difference->explains = false;
         if (difference->aspect == ASPECT_FINDING && difference->b.type != VALUE_NONE)
-            difference->explains = true;
+            difference->explains = launch_trait(b, difference->metric)->is_cause;
     }
 }
 

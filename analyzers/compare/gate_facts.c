@@ -82,7 +82,7 @@ static const char *findings_of(const struct launch *launch)
     g_autoptr(GString) text = g_string_new("");
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const struct trait *finding = launch_trait(launch, intern_printf("finding %s", cause_id(cause)));
-        if (finding)
+        if (finding && finding->is_cause)
             g_string_append_printf(text, " %s: %s", cause_id(cause), detail_of(finding->note, ""));
     }
     return intern(text->str);

@@ -158,12 +158,12 @@ static const char *what_would_decide(const struct shift *shift, const struct acc
 {
     const guint have = MIN(account->launches[BASELINE], account->launches[CANDIDATE]);
     if (shift->launches_needed == 0)
-        return "Too close to the tolerance for more launches to settle it.";
+        return "No practical number of launches would settle it: the tolerance is too fine for this noise.";
     const int more = MAX(shift->launches_needed - (int)have, 1);
     if (isinf(shift->high))
         return intern_printf("Too few launches: times need at least %d a side (%d more).", shift->launches_needed,
                              more);
-    return intern_printf("About %d launches a side (%d more) would settle it.", shift->launches_needed, more);
+    return intern_printf("About %d launches a side (%d more) should settle it.", shift->launches_needed, more);
 }
 
 /* Lines move between builds, so a site's own account is divided by size alone. */

@@ -1,6 +1,7 @@
 #include "compare/launch.h"
 
 #include "render/json.h"
+#include "time/time.h"
 #include "trace/load.h"
 
 #include <inttypes.h>
@@ -107,8 +108,16 @@ static void add_diagnosis(struct launch *launch, const struct why *why)
     FOR_EACH_POINTER(const struct finding, finding, why->findings) {
         if (finding->severity == SEVERITY_NOTE)
             continue;
-        add(launch, ASPECT_FINDING, intern_printf("finding %s", cause_id(finding->cause)),
-            severity_id(finding->severity), intern(finding->summary));
+        const struct trait trait = {
+            .aspect = ASPECT_FINDING,
+            .name = intern_printf("finding %s", cause_id(finding->cause)),
+            .value = severity_id(finding->severity),
+            .note = intern(finding->summary),
+            .is_cause = !cause_is_about_time(finding->cause) || finding->lost != FABRIC_OTHER,
+        };
+        launch_add_trait(launch, &trait);
+        if (!trait.is_cause)
+            continue;
         add_reason(launch, finding->summary);
         add_reason(launch, finding->fix);
         FOR_EACH_POINTER(const char, evidence, finding->evidence)
@@ -140,6 +149,7 @@ static const char *gap_of(const struct run *run)
     }
     if (traced < run->ranks)
         return intern_printf("%d of its %d ranks left no readable trace", run->ranks - traced, run->ranks);
+    damaged += run->unreadable_streams;
     return damaged ? intern_printf("the trace of %s is damaged", format_plural((uint64_t)damaged, "rank")) : NULL;
 }
 

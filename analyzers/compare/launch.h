@@ -31,6 +31,7 @@ struct trait {
     const char *value;   /* with the ranks of each value, if they differ */
     const char *subject; /* the word by which a diagnosis would mention it, or NULL */
     const char *note;    /* or NULL */
+    bool is_cause;       /* a finding that can change the fabric or the outcome, unlike a straggler */
 };
 
 #define FABRIC_BIT(fabric) (1U << (fabric))

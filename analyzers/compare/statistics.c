@@ -8,7 +8,7 @@
 /* The chance, over all metrics together, that an interval lies wholly above the truth; and the same for below. */
 static const double tail_chance = 0.025;
 
-enum { MAX_EXACT_PAIRS = 900, BISECTIONS = 60, MAX_PRACTICAL_LAUNCHES = 1000 };
+enum { MAX_EXACT_PAIRS = 900, BISECTIONS = 60, MAX_PRACTICAL_LAUNCHES = 100000 };
 
 static int compare_numbers(const void *a, const void *b)
 {
@@ -104,13 +104,17 @@ static int fewest_launches(double chance)
     return (int)launches;
 }
 
-/* An interval narrows with the square root of the launches, and must clear the limit on the estimate's side. */
+/*
+ * An interval narrows with the square root of the launches, and must clear the limit on the estimate's side. An
+ * estimate that is very near that limit is likely to move, so it is taken to be half the tolerance away.
+ */
 static int launches_to_decide(const struct shift *shift, const struct shift_test *test, size_t n, size_t m)
 {
     const double pass_limit = 1 + test->tolerance;
     const double fail_limit = 1 + fmax(test->tolerance, test->resolution);
     const bool passing = shift->ratio <= pass_limit;
-    const double room = passing ? log(pass_limit / shift->ratio) : log(shift->ratio / fail_limit);
+    const double distance = passing ? log(pass_limit / shift->ratio) : log(shift->ratio / fail_limit);
+    const double room = fmax(distance, log(pass_limit) / 2);
     const double reach = passing ? log(shift->high / shift->ratio) : log(shift->ratio / shift->low);
     if (room <= 0)
         return 0;

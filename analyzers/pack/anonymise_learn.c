@@ -76,23 +76,31 @@ static void learn_hosts(struct anonymiser *anonymiser, const char *list)
             learn_host(anonymiser, *word);
 }
 
-static bool name_says(const char *name, const char *pattern)
+static void learn_user(struct anonymiser *anonymiser, const char *user)
 {
-    return g_regex_match_simple(pattern, name, G_REGEX_CASELESS, 0);
+    learn(anonymiser, NAME_USER, user);
 }
 
+/* What a setting's name says about its value. The first that fits counts. */
 static void learn_setting(struct anonymiser *anonymiser, const char *name, const char *value)
 {
+    static struct {
+        struct pattern name;
+        void (*learn)(struct anonymiser *anonymiser, const char *value);
+    } meanings[] = {
+        {{"(?i)(PATH|DIR|(?<!PRO)FILES?|PRELOAD|COMMAND)$"}, learn_paths},
+        {{"(?i)JOB_?(NAME|ID)|ACCOUNT|CLUSTER|PARTITION$|RESERVATION|QUEUE$|FABTRACE_RUN"}, learn_job},
+        {{"(?i)(USER|USERNAME|LOGNAME)$"}, learn_user},
+        {{"(?i)(HOSTS?|HOST_?(NAME|LIST)|NODE_?(NAME|LIST)|_NODES?|_ADDR|_SERVER|COMM_ID|_regex)$"}, learn_hosts},
+    };
     if (!value || !g_hash_table_add(anonymiser->learnt, (void *)intern_printf("%s=%s", name, value)))
         return;
-    if (name_says(name, "(PATH|DIR|(?<!PRO)FILES?|PRELOAD|COMMAND)$"))
-        learn_paths(anonymiser, value);
-    else if (name_says(name, "JOB_?(NAME|ID)|ACCOUNT|CLUSTER|PARTITION$|RESERVATION|QUEUE$|FABTRACE_RUN"))
-        learn(anonymiser, NAME_JOB, value);
-    else if (name_says(name, "(USER|USERNAME|LOGNAME)$"))
-        learn(anonymiser, NAME_USER, value);
-    else if (name_says(name, "(HOSTS?|HOST_?(NAME|LIST)|NODE_?(NAME|LIST)|_NODES?|_ADDR|_SERVER|COMM_ID|_regex)$"))
-        learn_hosts(anonymiser, value);
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++) {
+        if (pattern_matches(&meanings[i].name, name)) {
+            meanings[i].learn(anonymiser, value);
+            return;
+        }
+    }
 }
 
 static void learn_details(struct anonymiser *anonymiser, const char *details)
@@ -144,7 +152,7 @@ void anonymiser_learn_run(struct anonymiser *anonymiser, const struct run *run)
     FOR_EACH_POINTER(const struct host, host, run->hosts)
         learn_host(anonymiser, host->name);
     FOR_EACH_POINTER(const struct process, process, run->processes) {
-        learn(anonymiser, NAME_USER, process->identity.user);
+        learn_user(anonymiser, process->identity.user);
         learn(anonymiser, NAME_PROGRAM, process->identity.program);
         learn_job(anonymiser, process->identity.job);
     }

@@ -6,7 +6,7 @@
 #define IPV4 "\\d{1,3}(?:\\.\\d{1,3}){3}"
 
 /* clang-format off */
-static const char shapes[] =
+static struct pattern shapes = {
     /* Only a path's start: not the slash of "cm/ofi", "Gb/sec" or "tcp://", but that of "-L/home/". */
     "(?<path>(?<![\\w/)\\].])(?:~\\w*|\\.\\.?)?/(?=[^/\\s])|(?<=://)/|(?<=\\s|^|=)//|"
         "/(?=(?:home|[uU]sers|scratch|work|projects?|lustre|gpfs|data|mnt|tmp|opt|usr|var)/))"
@@ -17,7 +17,7 @@ static const char shapes[] =
         "|(?<!\\d|\\d\\.)" IPV4 "(?:/\\d{1,2})?(?!\\.?\\d))"
     "|(?<domain>(?<![\\w.-])" LABEL "(?:\\." LABEL "){0,8}\\.(?:com|org|net|edu|gov|mil|internal|local|localdomain|lan|"
         "cluster|example|invalid|" LABEL "\\.(?!so|cc|py|sh)[a-z]{2})(?![\\w-]|\\.\\w))"
-    "|(?<symbol>\\b_Z[A-Z\\d]\\w+)";
+    "|(?<symbol>\\b_Z[A-Z\\d]\\w+)"};
 /* clang-format on */
 
 struct anonymiser *anonymiser_new(void)
@@ -27,7 +27,6 @@ struct anonymiser *anonymiser_new(void)
         .names = names_new(),
         .odd_paths = names_new(),
         .key = address_key_new(),
-        .shapes = g_regex_new(shapes, G_REGEX_RAW, 0, NULL),
         .learnt = g_hash_table_new(NULL, NULL),
         .argument_hashes = g_hash_table_new(NULL, NULL),
     };
@@ -40,7 +39,6 @@ void anonymiser_free(struct anonymiser *anonymiser)
 {
     names_free(anonymiser->names);
     names_free(anonymiser->odd_paths);
-    g_regex_unref(anonymiser->shapes);
     g_hash_table_unref(anonymiser->learnt);
     g_hash_table_unref(anonymiser->argument_hashes);
     for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
@@ -177,7 +175,7 @@ static const char *rewrite(struct anonymiser *anonymiser, const char *text, enum
         g_autoptr(GMatchInfo) match = NULL;
         int start;
         int end;
-        if (!g_regex_match_full(anonymiser->shapes, text, (gssize)length, (int)done, 0, &match, NULL) ||
+        if (!g_regex_match_full(pattern_regex(&shapes), text, (gssize)length, (int)done, 0, &match, NULL) ||
             !g_match_info_fetch_pos(match, 0, &start, &end))
             break;
         append_with_names_replaced(anonymiser, out, text + done, (size_t)start - done, last_kind);

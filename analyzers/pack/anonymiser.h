@@ -14,7 +14,6 @@ struct anonymiser {
     struct names *names;
     struct names *odd_paths; /* those with a space or the like, whose end cannot be seen in a sentence */
     struct address_key key;
-    GRegex *shapes;                         /* of paths, addresses, domains and mangled symbols */
     GHashTable *learnt;                     /* the set of details that were searched for names */
     GHashTable *rewritten[NAME_KIND_COUNT]; /* anonymise_text()'s results */
     GHashTable *argument_hashes;

@@ -33,6 +33,15 @@ void names_watch(struct names *names, enum name_kind kind, const char *text, con
 size_t names_match(const struct names *names, enum name_kind last_kind, const char *text, const char *at,
                    const char **alias);
 
+/* A regular expression that is compiled on first use. */
+struct pattern {
+    const char *source;
+    GRegex *compiled;
+};
+
+const GRegex *pattern_regex(struct pattern *pattern);
+bool pattern_matches(struct pattern *pattern, const char *text);
+
 /* Words that say nothing about anybody, and that a diagnosis may need. */
 bool is_common_word(const char *word);
 
