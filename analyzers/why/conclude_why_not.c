@@ -154,10 +154,12 @@ static const char *why_not_dapl(const struct why *why, const struct process *pro
     gap = gap ? gap : library_gap(process, "libdat");
     if (!gap && why->run->layers[FT_LAYER_DAPL] == LAYER_DISABLED)
         gap = "Unknown: FABTRACE_LAYERS left it out.";
-    if (!gap && !(process->layers_used & FT_LAYER_BIT(FT_LAYER_DAPL)))
-        gap = why->run->mpi ? "This MPI does not use it." : "The program does not use it.";
-    gap = gap ? gap : host_gap(process, FABRIC_VERBS);
+    const bool was_called = process->layers_used & FT_LAYER_BIT(FT_LAYER_DAPL);
+    if (!gap && was_called)
+        gap = host_gap(process, FABRIC_VERBS);
     gap = gap ? gap : candidate_gap(why, process, FABRIC_DAPL);
+    if (!gap && !was_called)
+        gap = why->run->mpi ? "This MPI does not use it." : "The program does not use it.";
     return gap ? gap : "No provider was opened.";
 }
 
