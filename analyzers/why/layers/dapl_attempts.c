@@ -1,5 +1,7 @@
 #include "why/layers/dapl.h"
 
+#include "why/layers/verbs.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -109,7 +111,7 @@ static bool explain_interface(const struct process *process, struct dapl_attempt
 static bool explain_device(const struct process *process, struct dapl_attempt *attempt)
 {
     const int64_t number = detail_number(attempt->call->arguments, "port", 1);
-    const struct rdma_port *port = process_rdma_port(process, intern_printf("%s:%d", attempt->device, (int)number));
+    const struct rdma_port *port = numbered_port(process, attempt->device, number);
     if (!process_rdma_device(process, attempt->device))
         conclude(attempt, DAPL_DEVICE_ABSENT, intern_printf("this host has no RDMA device %s", attempt->device));
     else if (!port)

@@ -1,8 +1,7 @@
 /* The chain from "why DAPL at all" down to the call that failed, and both ways out: mend DAPL, or do without it. */
 #include "why/layers/dapl.h"
 #include "why/layers/dapl_intel.h"
-
-#include <string.h>
+#include "why/layers/verbs.h"
 
 static const char *nearest_provider(const struct process *process, const char *provider)
 {
@@ -149,8 +148,7 @@ static void check_process(struct why *why, const struct process *process)
     FOR_EACH(const struct dapl_attempt, other, attempts)
         opened = opened || other->outcome == DAPL_OPENED;
     const bool last_failed = g_array_index(attempts, struct dapl_attempt, attempts->len - 1).outcome != DAPL_OPENED;
-    const bool died =
-        process->state != PROCESS_RUNNING && (process->state != PROCESS_EXITED || process->status.exit_status);
+    const bool died = process->state != PROCESS_RUNNING && !process_succeeded(process);
     const bool fatal = died && last_failed && !why_path_of(why, process, SCOPE_BETWEEN_HOSTS) &&
                        !why_path_of(why, process, SCOPE_WITHIN_HOST);
     const bool proxy = attempt->outcome <= DAPL_SCIF_FAILED;

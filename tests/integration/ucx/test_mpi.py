@@ -1,7 +1,8 @@
 """MPI over UCX on hosts with no RDMA device: which transport carried the bytes, and the settings that choose it."""
 
 import pytest
-from harness import MPICH, MPICH5, MVAPICH, OPENMPI, OPENMPI5, ROOT, program, run
+from harness import INTEL_MPI, MPICH, MPICH5, MVAPICH, OPENMPI, OPENMPI5, ROOT, program, run
+from harness.sysfs import sysfs
 
 PINGPONG = ROOT / "examples/xeon-phi/pingpong.c"
 ROUNDS, SIZE = 4, 1 << 20
@@ -62,6 +63,14 @@ def test_the_path_is_the_transport_that_carried_the_bytes(mpi, transports, label
     if transports:
         assert path["decided_by"] == "setting" and f"UCX_TLS={transports}" in path["reason"]
     result.trace.assert_healthy()
+
+
+@pytest.mark.long
+def test_intel_mpi_reaches_ucx_through_libfabric():
+    """Its mlx provider wants to see an adapter in sysfs, and then runs over UCX's shared memory."""
+    trace = job(INTEL_MPI, setup=sysfs("mlx5-ib"), I_MPI_FABRICS="ofi", FI_PROVIDER="mlx", UCX_TLS="sm,self").trace
+    path = trace.why()["paths"][0]
+    assert (path["fabric"], path["stack"][1:]) == ("shm", ["libfabric mlx", "UCX sysv+cma"])
 
 
 def test_every_transport_has_a_verdict():
