@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/recorder.h"
 #include "core/thread.h"
+#include "record/lttng/load.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -70,5 +71,6 @@ bool ft_background_is_alone(void)
         return false;
     /* An ended main thread stays as a zombie, and is counted. */
     const char *threads = strstr(status, "\nThreads:");
-    return strstr(status, "\nState:\tZ") && threads && strtol(threads + strlen("\nThreads:"), NULL, 10) <= running + 1;
+    return strstr(status, "\nState:\tZ") && threads &&
+           strtol(threads + strlen("\nThreads:"), NULL, 10) <= running + ft_lttng_threads() + 1;
 }

@@ -4,6 +4,7 @@
 #include "core/identity.h"
 #include "core/settings.h"
 #include "record/journal.h"
+#include "record/lttng/load.h"
 #include "record/lttng/sink.h"
 #include "record/operations.h"
 #include "record/profile.h"
@@ -59,6 +60,9 @@ static void heartbeat(void)
         note_alive();
         run_hooks(FT_AT_HEARTBEAT);
     }
+    /* The program's last thread has ended, which ends a process, but liblttng-ust's threads never do. */
+    if (ft_lttng_threads() > 0)
+        exit(EXIT_SUCCESS);
 }
 
 static void record_identity(void)

@@ -3,6 +3,7 @@
 #include "core/files.h"
 #include "core/symbols.h"
 #include "record/facts.h"
+#include "record/lttng/sink.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -78,4 +79,22 @@ const struct ft_provider *ft_lttng_load(void)
     ft_fact_value("lttng", "unavailable", "%s",
                   provider || !problem ? FT_PROVIDER_FILE " is of another version" : problem);
     return NULL;
+}
+
+static bool count_if_listener(const char *thread, void *count)
+{
+    static const char suffix[] = "-ust";
+    char name[NAME_MAX];
+    const ssize_t length = ft_read_file(name, sizeof name, "/proc/self/task/%s/comm", thread);
+    *(long *)count += length >= (ssize_t)strlen(suffix) && strcmp(name + length - strlen(suffix), suffix) == 0 &&
+                      strtol(thread, NULL, 10) != getpid();
+    return true;
+}
+
+long ft_lttng_threads(void)
+{
+    long count = 0;
+    if (ft_lttng_provider)
+        ft_list_folder("/proc/self/task", count_if_listener, &count);
+    return count;
 }

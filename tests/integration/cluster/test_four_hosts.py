@@ -1,10 +1,12 @@
 """Eight ranks on four hosts, traced with the one-line usage."""
 
+import csv
+import re
 import shlex
 import shutil
 
 import pytest
-from harness import OPENMPI, SHIM, Trace, run, scratch
+from harness import BUILD, OPENMPI, ROOT, SHIM, Trace, library, require, run, scratch
 from harness.lttng import assert_same_run, lttng_session
 from harness.sysfs import sysfs
 
@@ -15,6 +17,10 @@ ROUNDS = 50
 
 def ring(*options):
     return [*OPENMPI.launcher(8, hosts=4), *options, str(OPENMPI.program("cluster/ring.c")), str(ROUNDS)]
+
+
+def calls(events, rank, name):
+    return [event for event in events if (event["rank"], event["name"]) == (str(rank), name)]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +86,29 @@ def test_one_host_set_up_differently_is_singled_out():
     assert (finding["hosts"], finding["ranks"]) == ("node3", "4-5")
 
 
-def test_clocks_are_aligned_on_the_programs_barriers(traces):
-    clocks = traces["shared"].time()["clocks"]
-    assert clocks["aligned_by"] == "barrier" and clocks["uncertainty_ns"] > 0
-    assert "aligned to within" in traces["shared"].text("time")
+def test_hosts_with_wrong_clocks_are_aligned_on_the_programs_barriers():
+    wrong_clock = ["-x", f"LD_PRELOAD={library('cluster/wrong_clock.c')}"]
+    trace = run(ring(*wrong_clock), hosts=4, env={"FABTRACE_MODE": "full"}).trace
+    clocks = trace.time()["clocks"]
+    assert clocks["aligned_by"] == "barrier" and "aligned to within" in trace.text("time")
+
+    wall_clocks = [int(seconds) for seconds in re.findall(r"alive_epoch_ns = (\d+)\d{9},", trace.babeltrace())]
+    assert max(wall_clocks) - min(wall_clocks) > 250
+
+    # No message may arrive before it was sent, by more than the stated uncertainty of its two hosts.
+    events = list(csv.DictReader(trace.text("export", "--format", "csv", "--table", "events", "-o", "-").splitlines()))
+    for rank in range(8):
+        sent = [int(event["at_ns"]) for event in calls(events, rank, "MPI_Send")]
+        arrived = [int(event["at_ns"]) + int(event["duration_ns"]) for event in calls(events, (rank + 1) % 8, "MPI_Wait")]
+        assert len(sent) == len(arrived) == ROUNDS
+        delays = [end - start for start, end in zip(sent, arrived)]
+        assert -2 * clocks["uncertainty_ns"] <= min(delays) and max(delays) < 50e9
+
+
+def test_the_site_guides_search_finds_a_job_on_tcp(traces):
+    require("jq")
+    site = scratch()
+    shutil.copytree(traces["shared"], site / "someone")
+    (recipe,) = re.findall(r"```\n(find [^`]*jq [^`]*)```", (ROOT / "docs/site.md").read_text())
+    found = run(f"PATH={BUILD}:$PATH\n" + recipe.replace("/scratch/fabtrace", str(site)), traced=False).stdout
+    assert [line.split("\t")[2] for line in found.splitlines()] == ["ring"]

@@ -102,8 +102,9 @@ def test_discarded_events_are_counted_and_the_profile_stays_whole():
     assert f"{lost} events were lost" in trace.text("why").replace(",", "")
 
 
-@pytest.mark.parametrize("way, processes", [("fork", 3), ("close", 1), ("close_range", 1), ("closefrom", 1)])
-def test_unruly_programs_survive(way, processes):
+@pytest.mark.parametrize("way", ["fork", "close", "close_range", "closefrom", "pthread_exit"])
+def test_unruly_programs_survive(way):
+    processes = 3 if way == "fork" else 1
     _, trace = record(f"LD_PRELOAD={SHIM} {program('cluster/unruly.c', '-lfabric')} {way}\n{DESTROY}")
     assert trace.why()["run"]["ranks_traced"] == processes
     assert trace.operations()["fi_getinfo"]["count"] == processes + 1

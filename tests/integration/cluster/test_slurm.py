@@ -1,8 +1,10 @@
 """srun, with a real slurmctld and a slurmd on each of four hosts."""
 
 import pytest
-from harness import MPICH, OPENMPI, SHIM, Trace, fabtrace, run
+from harness import MPICH, OPENMPI, ROOT, SHIM, Trace, fabtrace, run
 from harness.slurm import slurm_setup
+
+PROLOG = ROOT / "examples/site/task-prolog"
 
 
 @pytest.fixture(scope="module")
@@ -18,12 +20,14 @@ def folder():
         "export-list": f"srun -N2 --export USERS_OWN {mpich}",
         "batch-export-none": f"SLURM_EXPORT_ENV=NONE srun -N2 {mpich}",
         "mpirun": f"salloc -N2 {mpirun} {OPENMPI.program('cluster/where.c')}",
+        "prolog": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} srun -N2 --task-prolog={PROLOG} {mpich}",
+        "opted-out": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} FABTRACE_MODE=off srun -N2 --task-prolog={PROLOG} {mpich}",
     }
     script = "\n".join(
         f"FABTRACE_DIR={name} LD_PRELOAD={SHIM} USERS_OWN=kept {command} >{name}.out || exit"
         for name, command in cases.items()
     )
-    return run(script, hosts=4, setup=slurm_setup(4), traced=False, timeout=40).folder
+    return run(script, hosts=4, setup=slurm_setup(4), traced=False).folder
 
 
 def shape(trace):
@@ -50,3 +54,8 @@ def test_two_steps_are_two_launches(folder):
 def test_the_shim_gets_through_and_nothing_else_does(folder, case, value):
     assert sorted((folder / f"{case}.out").read_text().splitlines()) == [f"0 node1 {value}", f"1 node2 {value}"]
     assert shape(Trace(folder / case)) == (2, 2, 2)
+
+
+def test_a_sites_task_prolog_records_jobs_unless_they_opt_out(folder):
+    assert shape(Trace(folder / "prolog")) == (2, 2, 2)
+    assert not (folder / "opted-out").exists()

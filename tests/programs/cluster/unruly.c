@@ -1,8 +1,9 @@
 /*
- * unruly fork|close|close_range|closefrom: does what liblttng-ust cannot survive alone, between calls into libfabric.
- * It then opens files, and checks that nobody else writes to them or closes them.
+ * unruly fork|close|close_range|closefrom|pthread_exit: does what liblttng-ust cannot survive alone, between calls
+ * into libfabric. It also opens files, and checks that nobody else writes to them or closes them.
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <rdma/fabric.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,5 +57,7 @@ int main(int argc, char **argv)
         if (lseek(files[i], 0, SEEK_END) != 0)
             return EXIT_FAILURE;
     printf("unharmed, timeout %s\n", getenv("LTTNG_UST_REGISTER_TIMEOUT") ? "set" : "unset");
+    if (strcmp(way, "pthread_exit") == 0)
+        pthread_exit(NULL);
     return EXIT_SUCCESS;
 }
