@@ -168,6 +168,10 @@ static void describe(const struct why *why, const struct process *process, const
     const bool is_direct = detail_is(channel->details, "fabric", "efa-direct");
     route->label = intern_printf("libfabric %s", is_direct ? "efa-direct" : channel->name);
     route->fabric = provider_fabric(core);
+    if (detail_is(channel->details, "via", "shm")) {
+        route->fabric = FABRIC_SHM;
+        route->below = "libfabric shm";
+    }
     if (route->fabric == FABRIC_SHM) {
         route->scope = SCOPE_WITHIN_HOST;
     } else if (route->fabric != FABRIC_OTHER && *channel->device) {

@@ -145,12 +145,35 @@ GHashTable *index_addresses(const struct run *run)
 
 bool is_host_local_interface(const struct interface *interface)
 {
-    static const char *const patterns[] = {"docker*", "virbr*", "br-*",   "lxcbr*",  "lxdbr*",
-                                           "podman*", "cni*",   "vmnet*", "vboxnet*"};
+    /* clang-format off */
+    static const char *const patterns[] = {
+        "docker*", "virbr*", "br-*", "lxcbr*", "lxdbr*", "podman*", "cni*", "vmnet*", "vboxnet*", "tunl*", "idrac*"};
+    /* clang-format on */
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], interface->name))
             return true;
     return false;
+}
+
+bool leads_nowhere(const char *address, const struct address_holders *holders)
+{
+    return is_host_local_interface(holders->interface) || g_str_has_prefix(address, "169.254.") ||
+           g_str_has_prefix(address, "fe80:");
+}
+
+const char *working_interface(const struct process *process, const struct address_holders *target,
+                              GHashTable *addresses)
+{
+    FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
+        const struct channel *channel = row->sent ? process_channel(process, row->channel) : NULL;
+        const struct peer *peer =
+            channel && channel->layer == FT_LAYER_SOCKETS ? process_peer(process, row->peer) : NULL;
+        const struct address_holders *reached =
+            peer && !peer->local ? g_hash_table_lookup(addresses, peer->address) : NULL;
+        if (reached && reached->first == target->first && !same_text(reached->interface->name, target->interface->name))
+            return channel->device;
+    }
+    return NULL;
 }
 
 const struct process *listener_on(const struct host *host, int64_t port, const struct process *except)

@@ -34,6 +34,13 @@ GHashTable *index_addresses(const struct run *run);
 /* Whether an interface is one that containers or virtual machines use, which leads nowhere from its host. */
 bool is_host_local_interface(const struct interface *interface);
 
+/* Whether an address is on such an interface, or is link-local: one that an unconfigured interface gave itself. */
+bool leads_nowhere(const char *address, const struct address_holders *holders);
+
+/* The interface by which the process did reach the host of `target`, on another network than that one; or NULL. */
+const char *working_interface(const struct process *process, const struct address_holders *target,
+                              GHashTable *addresses);
+
 /* A process on `host`, other than `except`, that listened on `port`; or NULL. */
 const struct process *listener_on(const struct host *host, int64_t port, const struct process *except);
 

@@ -86,8 +86,9 @@ static void check_filtered(struct why *why, const struct process *process, const
                            GHashTable *addresses)
 {
     const struct address_holders *holders = g_hash_table_lookup(addresses, connection->address);
-    if (is_loopback(connection->address) || (holders && (holders->count > 1 || holders->first == process->host ||
-                                                         is_host_local_interface(holders->interface))))
+    if (is_loopback(connection->address) ||
+        (holders && (holders->count > 1 || holders->first == process->host ||
+                     leads_nowhere(connection->address, holders) || working_interface(process, holders, addresses))))
         return;
     const struct process *listener = holders ? listener_on(holders->first, connection->port, NULL) : NULL;
     const int64_t code = connection->failure ? connection->failure->code : ETIMEDOUT;

@@ -1,15 +1,19 @@
 /* TCP was pointed at an address that does not lead from one host to another. */
 #include "why/layers/sockets.h"
 
-static const char *remedy(const struct process *process, const char *owner)
+#include <errno.h>
+
+static const char *other_interface(const struct process *process, const struct interface *bad)
 {
-    const char *good = "eth0";
     FOR_EACH_OF(interface, interface, process)
         if (interface->running && *interface->addresses && !same_text(interface->kind, "loopback") &&
-            !is_host_local_interface(interface)) {
-            good = interface->name;
-            break;
-        }
+            !is_host_local_interface(interface) && !same_text(interface->name, bad->name))
+            return interface->name;
+    return "INTERFACE";
+}
+
+static const char *remedy(const char *owner, const char *good)
+{
     if (same_text(owner, "open-mpi"))
         return intern_printf("mpirun --mca btl_tcp_if_include %s", good);
     if (same_text(owner, "launcher"))
@@ -22,7 +26,7 @@ static const char *remedy(const struct process *process, const char *owner)
 }
 
 static struct finding *report(struct why *why, const struct process *process, const char *owner,
-                              const struct address_holders *holders, enum confidence confidence)
+                              const struct address_holders *holders, const char *working, enum confidence confidence)
 {
     return why_add_finding(
         why, process,
@@ -30,9 +34,9 @@ static struct finding *report(struct why *why, const struct process *process, co
                           .severity = SEVERITY_ERROR,
                           .confidence = confidence,
                           .summary =
-                              intern_printf("The connections of %s go to %s, a network that does not leave its host.",
+                              intern_printf("The connections of %s go to %s, a network that does not join the hosts.",
                                             socket_owner_title(owner), holders->interface->name),
-                          .fix = remedy(process, owner)});
+                          .fix = remedy(owner, working ? working : other_interface(process, holders->interface))});
 }
 
 static void check_broken(struct why *why, const struct process *process, GHashTable *addresses)
@@ -43,12 +47,17 @@ static void check_broken(struct why *why, const struct process *process, GHashTa
         if (!holders)
             continue;
         const bool is_repeated = holders->count > 1 && !same_text(holders->interface->kind, "loopback");
-        if (!is_repeated && (!is_host_local_interface(holders->interface) || holders->first == process->host))
+        const char *working = working_interface(process, holders, addresses);
+        /* A refusal came from the other host, so its network does lead there. */
+        const bool is_refused = connection->failure && connection->failure->code == ECONNREFUSED;
+        const bool is_dead_end =
+            holders->first != process->host && !is_refused && (working || leads_nowhere(connection->address, holders));
+        if (!is_repeated && !is_dead_end)
             continue;
         /* A neighbour on this host that has died refuses too. */
         if (is_repeated && listener_on(process->host, connection->port, process))
             continue;
-        struct finding *finding = report(why, process, connection->owner, holders, CONFIRMED);
+        struct finding *finding = report(why, process, connection->owner, holders, working, CONFIRMED);
         finding_add_evidence(finding, "%s", broken_connection_describe(connection));
         finding_add_evidence(finding, "%s is the address of %s on %s", connection->address, holders->interface->name,
                              is_repeated ? format_plural(holders->count, "host") : holders->first->name);
@@ -82,7 +91,7 @@ static void check_astray(struct why *why, const struct process *process, GHashTa
         const bool is_certain = is_own_port ? same_text(owner, "open-mpi") : !may_be_meant && !is_loopback;
         if (!is_certain && ((is_loopback && (may_be_meant || is_own_port)) || has_reached_another_host(process)))
             continue;
-        struct finding *finding = report(why, process, owner, holders, is_certain ? CONFIRMED : SUSPECTED);
+        struct finding *finding = report(why, process, owner, holders, NULL, is_certain ? CONFIRMED : SUSPECTED);
         finding_add_evidence(finding, "connect to %s port %" G_GINT64_FORMAT " stayed on %s%s", fact->subject, port,
                              process->host->name, is_own_port ? " and reached the process itself" : "");
         finding_add_evidence(finding, "%s is the address of %s on %s", fact->subject, holders->interface->name,

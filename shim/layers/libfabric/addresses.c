@@ -43,9 +43,12 @@ static int32_t peer_with_gid(const struct ofi_domain *domain, const unsigned cha
 {
     if (domain->address_size < offset + GID_SIZE)
         return FT_PEER_NONE;
+    const bool local = memcmp(address + offset, domain->address + offset, GID_SIZE) == 0;
+    if (local && domain->local_channel != domain->channel)
+        return FT_PEER_THIS_HOST;
     char text[INET6_ADDRSTRLEN];
     inet_ntop(AF_INET6, address + offset, text, sizeof text);
-    return ft_peer(text, memcmp(address + offset, domain->address + offset, GID_SIZE) == 0);
+    return ft_peer(text, local);
 }
 
 int32_t ofi_peer_at(const struct ofi_domain *domain, const void *address)

@@ -117,10 +117,11 @@ static void patch_table(struct fid_domain *fid)
     fid->ops = table;
 }
 
-static uint8_t make_channel(const char *provider, const struct fi_info *info, uintptr_t site)
+static uint8_t make_channel(const char *provider, const struct fi_info *info, uintptr_t site, const char *via)
 {
     struct ft_details details;
     ft_details_clear(&details);
+    ft_detail_text(&details, "via", via);
     if (info->fabric_attr)
         ft_detail_text(&details, "fabric", info->fabric_attr->name);
     ft_detail_text(&details, "owner", ft_collective_library(site));
@@ -143,7 +144,9 @@ void ofi_adopt_domain(struct fid_domain *fid, struct ofi_object *fabric, const s
         return;
     const enum fi_threading threading = info->domain_attr ? info->domain_attr->threading : FI_THREAD_SAFE;
     domain->serialized = threading == FI_THREAD_DOMAIN || threading == FI_THREAD_COMPLETION;
-    domain->channel = make_channel(fabric->provider, info, site);
+    domain->channel = make_channel(fabric->provider, info, site, NULL);
+    const bool uses_shm = ofi_has_shm_helper && strcmp(fabric->provider, "efa") == 0;
+    domain->local_channel = uses_shm ? make_channel(fabric->provider, info, site, "shm") : domain->channel;
     domain->address_format = info->addr_format;
     if (info->src_addr && info->src_addrlen <= sizeof domain->address) {
         domain->address_size = info->src_addrlen;

@@ -15,6 +15,7 @@ struct ofi_domain {
     struct ofi_requests shared_receives; /* a shared context's complete on the queue of whichever endpoint matched */
     bool serialized;                     /* the program promised that no two threads use one queue at once */
     uint8_t channel;
+    uint8_t local_channel; /* for peers on this host: another, if the provider hands them to shm */
 
     uint32_t address_format;
     size_t address_size; /* of `address`, its own; 0 if it has none */
@@ -23,6 +24,9 @@ struct ofi_domain {
 
 /* Starts tracing a domain that `site` opened. */
 void ofi_adopt_domain(struct fid_domain *fid, struct ofi_object *fabric, const struct fi_info *info, uintptr_t site);
+
+/* Whether the provider whose fabric this thread opened last has since opened the shm provider for itself. */
+FT_SHARED FT_THREAD_LOCAL bool ofi_has_shm_helper;
 
 FT_SHARED const struct fi_ops_mr ofi_memory_wrappers;
 

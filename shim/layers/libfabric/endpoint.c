@@ -219,12 +219,17 @@ static ssize_t cancel(fid_t fid, void *context)
     return result;
 }
 
+/* FI_OPT_SHARED_MEMORY_PERMITTED, since libfabric 1.20. */
+enum { SHARED_MEMORY_PERMITTED = 11 };
+
 /* Some options make a provider pick other tables. */
 static int set_option(fid_t fid, int level, int option, const void *value, size_t size)
 {
     struct ofi_endpoint *endpoint = ofi_state(fid);
     const int result = OFI_REAL(ep, endpoint->tables[OFI_ops])->setopt(fid, level, option, value, size);
     ofi_take_tables(&endpoint->object);
+    if (!result && level == FI_OPT_ENDPOINT && option == SHARED_MEMORY_PERMITTED && !*(const bool *)value)
+        endpoint->local_channel = endpoint->channel;
     return result;
 }
 
@@ -248,6 +253,7 @@ static struct ofi_endpoint *adopt(struct fid_ep *fid, struct ofi_domain *domain,
         return NULL;
     endpoint->domain = domain;
     endpoint->channel = domain->channel;
+    endpoint->local_channel = domain->local_channel;
     endpoint->peer = parent ? parent->peer : ofi_only_peer(domain);
     endpoint->parent = ofi_hold(parent);
     if (parent) {

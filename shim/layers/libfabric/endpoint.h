@@ -32,7 +32,7 @@ struct ofi_endpoint {
     struct ofi_counter *counters[OFI_ACTION_COUNT];
     struct ofi_addresses *addresses; /* NULL: everything goes to `peer` */
     int32_t peer;
-    uint8_t channel;
+    uint8_t channel, local_channel; /* as its domain's */
     struct ofi_domain *domain;
     struct ofi_endpoint *parent;          /* the scalable endpoint of a context, or the original of an alias */
     struct ofi_endpoint *shared_receiver; /* or NULL */

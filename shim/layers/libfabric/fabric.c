@@ -2,13 +2,15 @@
 #include "layers/libfabric/endpoint.h"
 #include "layers/libfabric/queues.h"
 
-#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 struct fabric {
     struct ofi_object object;
     struct ofi_table table;
 };
+
+FT_THREAD_LOCAL bool ofi_has_shm_helper;
 
 static struct ft_op domain_op = FT_OP(LIBFABRIC, OPEN, "fi_domain");
 
@@ -89,11 +91,14 @@ static int open_fabric(__typeof__(fi_fabric) *next, uintptr_t site, struct fi_fa
                        struct fid_fabric **fabric, void *context)
 {
     static struct ft_op op = FT_OP(LIBFABRIC, OPEN, "fi_fabric");
+    if (attr && attr->prov_name && ft_inside(FT_LAYER_LIBFABRIC))
+        ofi_has_shm_helper |= strcmp(attr->prov_name, "shm") == 0;
     struct ft_call call;
     if (!attr || !ofi_call_open(&call, &op, site))
         return next(attr, fabric, context);
     ft_detail_text(&call.details, "provider", attr->prov_name);
     ft_detail_text(&call.details, "fabric", attr->name);
+    ofi_has_shm_helper = false;
     ft_call_keep(&call);
     ft_call_enter(&call);
     const int result = next(attr, fabric, context);

@@ -59,9 +59,12 @@ FT_INLINE void ofi_post_describe(struct ofi_post *post, struct ofi_endpoint *end
     const struct ofi_side *side = ofi_side_for(endpoint, operation);
     const uint64_t flags = ofi_flags_of(endpoint, operation);
     int32_t peer = endpoint->peer;
-    if (endpoint->addresses && !(receive && operation->address == FI_ADDR_UNSPEC))
+    uint8_t channel = endpoint->channel;
+    if (endpoint->addresses && !(receive && operation->address == FI_ADDR_UNSPEC)) {
         peer = ofi_peer_of(endpoint->addresses, operation->address);
-    post->transfer = (struct ft_transfer){.bytes = operation->bytes, .peer = peer, .channel = endpoint->channel};
+        channel = peer == FT_PEER_THIS_HOST ? endpoint->local_channel : channel;
+    }
+    post->transfer = (struct ft_transfer){.bytes = operation->bytes, .peer = peer, .channel = channel};
     post->key = ofi_key(operation->context, receive);
     post->counter = NULL;
     post->by_counter = false;

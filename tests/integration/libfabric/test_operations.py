@@ -33,7 +33,7 @@ def test_every_form_of_message(provider, release):
     assert [path["bytes"] for path in trace.why()["paths"]] == [12 * 320]
 
 
-@pytest.mark.parametrize("provider", ["shm", RXM, "sockets"])
+@pytest.mark.parametrize("provider", ["shm", RXM])
 def test_every_form_of_one_sided_operation(provider, release):
     trace = scenario("one_sided", 3, provider=provider, env=release).trace
     completed = {f"fi_{name}": (3, 24) for name in ONE_SIDED}

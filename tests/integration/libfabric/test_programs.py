@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 from harness import INTEL_MPI, MPICH5, MVAPICH, OPENMPI, OPENMPI5, run
-from harness.libfabric import OVER_RXM, OVER_TCP, candidates, failures, printed, ring
+from harness.libfabric import OVER_OFI, OVER_RXM, OVER_TCP, candidates, failures, printed, ring
+from harness.rdma import efa_device
 
 COUNT, SIZE = 40, 100_000
 PAYLOAD = 2 * COUNT * SIZE
@@ -54,7 +55,7 @@ def test_open_mpi_over_tcp(mpi, hosts, options):
 
 
 def test_fi_provider_decides_for_open_mpi():
-    options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_exclude", "shm"]
+    options = [*OVER_OFI, "--mca", "mtl_ofi_provider_exclude", "shm"]
     (path,) = run(ring(*options), env={"FI_PROVIDER": "tcp"}).trace.why()["paths"]
     assert path["decided_by"] == "setting" and "FI_PROVIDER=tcp" in path["reason"]
 
@@ -82,3 +83,10 @@ def test_the_mpich_family(mpi, settings, provider):
     assert [name for name, entry in candidates(why).items() if entry["verdict"] == "chosen"][0].startswith(provider)
     completions = trace.operations("completion").values()
     assert sum(op["bytes"] for op in completions if op["layer"] == "libfabric") >= 2 * PAYLOAD
+
+
+def test_efa_hands_peers_on_its_host_to_shared_memory():
+    over_efa = [*OVER_OFI, "--mca", "mtl_ofi_provider_include", "efa"]
+    (path,) = run(ring(*over_efa), **efa_device()).trace.why()["paths"]
+    assert (path["fabric"], path["scope"]) == ("shm", "within-host")
+    assert path["stack"][1:] == ["libfabric efa", "libfabric shm"]

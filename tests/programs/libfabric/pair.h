@@ -42,6 +42,7 @@ struct pair {
     uint64_t caps, bind_flags;
     enum fi_cq_format format;
     enum fi_threading threading;
+    size_t least_room; /* at which a multi-receive buffer is handed back */
     bool shared_receiver, counted;
 
     struct fi_info *info;
@@ -84,6 +85,9 @@ static inline void open_side(struct pair *pair, struct side *side)
         CHECK(fi_cntr_open(pair->domain, &(struct fi_cntr_attr){.wait_obj = FI_WAIT_NONE}, &pair->counter, NULL));
         CHECK(fi_ep_bind(side->sender, &pair->counter->fid, FI_SEND));
     }
+    if (pair->least_room)
+        CHECK(
+            fi_setopt(&side->receiver->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &pair->least_room, sizeof(size_t)));
     if (scalable) {
         CHECK(fi_enable(side->sender));
         CHECK(fi_enable(side->receiver));

@@ -183,8 +183,8 @@ static void alias(void)
 static void multi_receive(void)
 {
     pair.caps = FI_MSG | FI_MULTI_RECV;
+    pair.least_room = size;
     pair_open(&pair);
-    CHECK(fi_setopt(&pair.b.receiver->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &size, sizeof size));
     const struct fi_msg message = {&(struct iovec){incoming, WINDOW * size}, NULL, 1, FI_ADDR_UNSPEC, received, 0};
     for (long i = 0; i < count; i++) {
         POST(&pair, fi_recvmsg(pair.b.receiver, &message, FI_MULTI_RECV | FI_COMPLETION));
