@@ -81,7 +81,7 @@ static void add_row(struct output *output, char **columns, const json_t *entry, 
 static void add_list(struct output *output, const struct run *run, const struct csv_table *table)
 {
     AUTO(why) why = why_build(run);
-    AUTO(balance) balance = balance_build(run, true);
+    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
     const struct timing_options options = {
         .why = why, .balance = balance, .every_pair = same_text(table->list, "peers")};
     AUTO(timing) timing = timing_build(run, &options);

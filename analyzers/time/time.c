@@ -84,8 +84,11 @@ struct timing *timing_build(const struct run *run, const struct timing_options *
     struct timing *timing = g_new0(struct timing, 1);
     timing->run = run;
     timing->why = options->why;
-    timing->own_balance = options->balance ? NULL : balance_build(run, false);
-    timing->balance = options->balance ? options->balance : timing->own_balance;
+    timing->balance = options->balance;
+    if (!timing->balance && timing->why)
+        timing->balance = timing->why->balance;
+    if (!timing->balance)
+        timing->balance = timing->own_balance = balance_build(run, false);
     timing->counted = balance_total(timing->balance, &timing->total);
     timing->findings = g_ptr_array_new();
     if (timing->why)

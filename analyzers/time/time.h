@@ -62,7 +62,7 @@ struct interval {
 /* Zeroed asks for everything that needs no diagnosis. The filters leave `total` and `balance` alone. */
 struct timing_options {
     const struct why *why;         /* names the peers' fabrics and gives the findings; or NULL */
-    const struct balance *balance; /* NULL: build one. To filter by rank, build it before run_select() */
+    const struct balance *balance; /* NULL: `why`'s, or a new one. Build it before any run_select() */
     bool every_pair;               /* not just the heaviest hundred */
     unsigned layers;               /* the FT_LAYER_BIT of each layer to list; 0: all */
     char **operations;             /* patterns with * and ?, in any letter case, ending in NULL; NULL: all */

@@ -54,13 +54,13 @@ static uint64_t tie_ns(const struct rank_time *rank)
     return whole(TIE_SHARE * (double)longest_ns);
 }
 
-static void join_by_communicators(const struct balance *balance, int *groups)
+static void join_by_communicators(const struct balance *balance, const uint64_t *ties_ns, int *groups)
 {
     /* For each communicator, a member that blocked in it. The late one itself did not, hence two passes. */
     g_autoptr(GHashTable) blocked = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct rank_time *ranks = &g_array_index(balance->ranks, struct rank_time, 0);
     FOR_EACH(struct rank_time, rank, balance->ranks) {
-        const uint64_t least_ns = tie_ns(rank);
+        const uint64_t least_ns = ties_ns[rank - ranks];
         FOR_EACH(const struct ft_event_communicator, communicator, rank->process->rows[FT_EVENT_communicator]) {
             const gint64 key = communicator_key(rank->process, communicator->context);
             if (communicator->collective_ns > least_ns && !g_hash_table_contains(blocked, &key))
@@ -77,11 +77,11 @@ static void join_by_communicators(const struct balance *balance, int *groups)
     }
 }
 
-static void join_by_peers(const struct balance *balance, int *groups)
+static void join_by_peers(const struct balance *balance, const uint64_t *ties_ns, int *groups)
 {
     for (guint index = 0; index < balance->ranks->len; index++) {
         const struct rank_time *rank = &g_array_index(balance->ranks, struct rank_time, index);
-        const uint64_t least_ns = tie_ns(rank);
+        const uint64_t least_ns = ties_ns[index];
         FOR_EACH(const struct ft_event_traffic, traffic, rank->process->traffic) {
             if (blocked_on_peer_ns(traffic) <= least_ns)
                 continue;
@@ -123,10 +123,13 @@ static GArray *find_members(const struct balance *balance)
 {
     const int count = (int)balance->ranks->len;
     g_autofree int *groups = g_new(int, count);
-    for (int index = 0; index < count; index++)
+    g_autofree uint64_t *ties_ns = g_new(uint64_t, count);
+    for (int index = 0; index < count; index++) {
         groups[index] = index;
-    join_by_communicators(balance, groups);
-    join_by_peers(balance, groups);
+        ties_ns[index] = tie_ns(&g_array_index(balance->ranks, struct rank_time, index));
+    }
+    join_by_communicators(balance, ties_ns, groups);
+    join_by_peers(balance, ties_ns, groups);
 
     GArray *members = g_array_new(false, false, sizeof(struct member));
     for (int index = 0; index < count; index++) {

@@ -27,13 +27,8 @@ static void add_cost(struct finding *finding, const struct balance *balance)
 
 void why_add_costs(struct why *why)
 {
-    AUTO(balance) balance = NULL;
-    FOR_EACH_POINTER(struct finding, finding, why->findings) {
-        if (finding->cause != CAUSE_BINDING && finding->cause != CAUSE_SLOW_PROVIDER &&
-            finding->cause != CAUSE_DEGRADED_LINK)
-            continue;
-        if (!balance)
-            balance = balance_build(why->run, false);
-        add_cost(finding, balance);
-    }
+    FOR_EACH_POINTER(struct finding, finding, why->findings)
+        if (finding->cause == CAUSE_BINDING || finding->cause == CAUSE_SLOW_PROVIDER ||
+            finding->cause == CAUSE_DEGRADED_LINK)
+            add_cost(finding, why->balance);
 }

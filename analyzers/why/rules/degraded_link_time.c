@@ -37,7 +37,7 @@ static void find_slow_links(struct why *why)
 {
     if (why->run->hosts->len < FEWEST_HOSTS)
         return;
-    AUTO(balance) balance = balance_build(why->run, false);
+    const struct balance *balance = why->balance;
     struct links gathered;
     links_open(&gathered, balance);
     peers_visit(balance, why, links_add, &gathered);

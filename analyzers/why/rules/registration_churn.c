@@ -34,9 +34,9 @@ static void find_registration_churn(struct why *why, const struct process *proce
     const struct churn churn = churn_of(process);
     if (churn.repeated < FEWEST_REPEATS)
         return;
-    struct rank_time rank;
-    rank_time_measure(&rank, process);
-    const double run_ns = (double)(split_working_ns(&rank.split) + rank.split.paused_ns);
+    const int index = balance_index(why->balance, process->rank);
+    const struct split *split = &g_array_index(why->balance->ranks, struct rank_time, index).split;
+    const double run_ns = (double)(split_working_ns(split) + split->paused_ns);
     if ((double)churn.repeated_ns < CHURN_SHARE * run_ns + CHURN_MARGIN_NS)
         return;
 

@@ -52,7 +52,7 @@ static void find_small_messages(struct why *why)
     if (!sizes.busiest || sizes.small_sends < FEWEST_TO_A_PEER)
         return;
 
-    AUTO(balance) balance = balance_build(why->run, false);
+    const struct balance *balance = why->balance;
     struct split total;
     balance_total(balance, &total);
     const double waits_ns = sizes.small_bytes >= NEARLY_ALL * sizes.bytes ? sizes.wait_ns : 0;

@@ -106,7 +106,7 @@ static void report_imbalance(struct why *why, const struct balance *balance)
 
 static void find_stragglers(struct why *why)
 {
-    AUTO(balance) balance = balance_build(why->run, false);
+    const struct balance *balance = why->balance;
     if (balance->has_mpi && !report_stragglers(why, balance))
         report_imbalance(why, balance);
 }
