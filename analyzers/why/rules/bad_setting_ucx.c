@@ -70,6 +70,11 @@ static const struct ucx_resource *excluded_rdma(const struct check *check)
     FOR_EACH(const struct ucx_resource, resource, check->offered) {
         if (!ucx_is_rdma(resource->fabric))
             continue;
+        /* Azure's MANA is offered but cannot serve UCX, so leaving it out is the cure and no mistake. */
+        const struct rdma_device *device =
+            process_rdma_device(check->process, ucx_device_without_port(resource->device));
+        if (device && g_str_has_prefix(device->driver, "mana"))
+            continue;
         if (!ucx_excluding_option(check->process, resource))
             return NULL;
         excluded = excluded ? excluded : resource;
