@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from harness import OPENMPI, Trace, fabtrace, run, scratch
+from harness import OPENMPI, Trace, fabtrace, run, scratch, start, wait_until
 from harness.facts import facts
 from harness.sysfs import sysfs
 
@@ -177,3 +177,17 @@ def test_a_tar_file_of_runs_made_by_hand_reads_too(recorded):
     with tarfile.open(file, "w:gz") as archive:
         archive.add(recorded.trace.path, "./deep/down/traces")
     assert len(Trace(file).json("list")["runs"]) == 3
+
+
+def test_a_finding_that_rests_on_the_addresses_of_two_hosts_survives():
+    bridge = """ip link add br7 up type bridge; ip address add 10.77.0.1/16 dev br7
+        ip link add port0 up master br7 type veth peer name port1; ip link set port1 up"""
+    words = [*OPENMPI.launcher(2, hosts=2), "--mca", "btl_tcp_if_include", "10.77.0.0/16"]
+    setup = "\n".join(f"on-host {host} '{bridge}'" for host in ("node1", "node2"))
+    with start([*words, OPENMPI.program("gate/confidential.c")], hosts=2, setup=setup) as job:
+        wait_until(lambda: "wrong-iface" in fabtrace("why", "--json", job.trace, status=None).stdout, timeout=60)
+    pack = packed(job.trace, "--anonymise")
+    before, after = (trace.finding("wrong-iface") for trace in (job.trace, pack))
+    assert (after["confidence"], after["ranks"]) == (before["confidence"], before["ranks"])
+    assert after["hosts"] == before["hosts"].replace("node", "host")
+    assert not re.search(rb"10\.77\.0\.|198\.51\.100\.|node[12]", b"".join(contents(pack.path).values()))
