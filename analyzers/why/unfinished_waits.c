@@ -118,6 +118,14 @@ static void wait_in_collective(struct waits *waits, struct place *place, uint32_
     }
 }
 
+static bool uses_one_sided(const struct process *process)
+{
+    FOR_EACH(const struct usage, usage, process->usage)
+        if (usage->series->op->layer == FT_LAYER_MPI && usage->series->op->role == FT_ROLE_ONE_SIDED)
+            return true;
+    return false;
+}
+
 /* How many more messages `from` has sent to `to` than `to` has received. */
 static uint64_t in_flight(const struct process *from, const struct process *to)
 {
@@ -129,7 +137,8 @@ static uint64_t in_flight(const struct process *from, const struct process *to)
         sent += !row->channel && row->peer == to->rank - to->rank_base ? row->sent : 0;
     FOR_EACH(const struct ft_event_traffic, row, to->traffic)
         received += !row->channel && row->peer == from->rank - from->rank_base ? row->received : 0;
-    return sent > received ? sent - received : 0;
+    /* One-sided accesses count as sent, and nobody receives them. */
+    return sent > received && !uses_one_sided(from) ? sent - received : 0;
 }
 
 static void wait_for_peer(struct place *place, int32_t peer)

@@ -36,7 +36,8 @@ static void read_start(struct selection *selection, const char *rest)
 {
     char framework[WORD_SIZE];
     char name[WORD_SIZE];
-    if (selection->count < MAX_COMPONENTS && sscanf(rest, "%63s component %63s", framework, name) == 2)
+    if (selection->count < MAX_COMPONENTS && sscanf(rest, "%63s component %63s", framework, name) == 2 &&
+        list_has("pml,mtl,btl", framework))
         selection->components[selection->count++] = (struct component){intern(framework), intern(name)};
 }
 
@@ -55,7 +56,7 @@ static void read_line(struct selection *selection, const char *line)
     const char *rest;
     if ((rest = after(line, "select: initializing "))) {
         read_start(selection, rest);
-    } else if ((rest = after(line, "selected "))) {
+    } else if ((rest = after(line, "selected ")) && strstr(rest, " best priority ")) {
         selection->pml = intern_printf("%.*s", (int)strcspn(rest, " "), rest);
     } else if (current && after(line, "select: init ")) {
         current->failed = strstr(line, "failure") != NULL;

@@ -150,7 +150,9 @@ static void check_reach(struct why *why, const struct process *process)
         quote(report(why, process,
                      intern_printf("%s leaves out %s, and no other btl reaches every rank.", setting_describe(setting),
                                    missing),
-                     intern_printf("Allow the btl %s. Or: %s", missing, removal(setting))),
+                     setting_is_exclusion(setting)
+                         ? removal(setting)
+                         : intern_printf("mpirun --mca btl %s,%s ...", setting->value, missing)),
               complaint);
 }
 

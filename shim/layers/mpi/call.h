@@ -29,7 +29,7 @@ enum mpi_trait {
     SYNCHRONOUS = 1 << 2, /* no rank leaves before all have entered */
     SAME_GROUP = 1 << 3,  /* what it makes has the members of the communicator that it is made from */
     GROUP_ONLY = 1 << 4,  /* only the members of what it makes call it */
-    VECTOR = 1 << 5,      /* it takes arrays of counts */
+    ON_WINDOW = 1 << 5,   /* its object is a window, which cannot be asked about as a communicator can */
 };
 
 /* The members from `object` on are positions in the argument list, for the handlers that need them. */
@@ -103,6 +103,9 @@ FT_INLINE ft_function *mpi_next(ft_function *_Atomic *slot, const char *name, ui
 
 /* Empties those slots, as the library may now be unloaded. */
 void mpi_forget_slots(void);
+
+/* Hides the wrappers of functions that the library lacks from code that tests for them. */
+void mpi_clear_weak_references(void);
 
 FT_INLINE bool mpi_is_traced(void)
 {

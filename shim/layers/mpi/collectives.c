@@ -56,8 +56,7 @@ static int forward_collective(const struct mpi_call *call, const struct ft_span 
     const mpi_word object = call->arguments[call->function->object];
     *post = enter(span, mpi_comm_find(object));
     const int result = mpi_forward(call);
-    const bool is_window = call->function->payload == PAYLOAD_NONE && call->function->object && !call->function->made;
-    if (FT_UNLIKELY(post->comm == &mpi_unknown_comm) && result == 0 && !is_window)
+    if (FT_UNLIKELY(post->comm == &mpi_unknown_comm) && result == 0 && !(call->function->traits & ON_WINDOW))
         *post = enter(span, mpi_comm_accepted(post->comm, object));
     return result;
 }

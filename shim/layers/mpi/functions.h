@@ -12,25 +12,27 @@
 
 typedef int mpi_handler(struct mpi_call *call);
 
-mpi_handler mpi_timed, mpi_free_type;                                                          /* call.c */
-mpi_handler mpi_init, mpi_session_init, mpi_finalize, mpi_abort, mpi_pcontrol;                 /* lifetime.c */
-mpi_handler mpi_send, mpi_receive, mpi_post, mpi_exchange, mpi_probe, mpi_iprobe, mpi_matched; /* messages.c */
-mpi_handler mpi_wait, mpi_waitall, mpi_waitany, mpi_waitsome, mpi_start, mpi_free_request;     /* completion.c */
-mpi_handler mpi_test, mpi_testall, mpi_testany, mpi_testsome, mpi_look;                        /* completion.c */
-mpi_handler mpi_collective, mpi_construct, mpi_destroy;                                        /* collectives.c */
-mpi_handler mpi_access, mpi_synchronize;                                                       /* one_sided.c */
+mpi_handler mpi_timed, mpi_free_type;                                                                /* call.c */
+mpi_handler mpi_init, mpi_session_init, mpi_finalize, mpi_session_finalize, mpi_abort, mpi_pcontrol; /* lifetime.c */
+mpi_handler mpi_send, mpi_receive, mpi_post, mpi_exchange, mpi_probe, mpi_iprobe, mpi_matched;       /* messages.c */
+mpi_handler mpi_wait, mpi_waitall, mpi_waitany, mpi_waitsome, mpi_start, mpi_free_request;           /* completion.c */
+mpi_handler mpi_test, mpi_testall, mpi_testany, mpi_testsome, mpi_look;                              /* completion.c */
+mpi_handler mpi_collective, mpi_construct, mpi_destroy;                                              /* collectives.c */
+mpi_handler mpi_access, mpi_synchronize;                                                             /* one_sided.c */
+mpi_handler mpi_set_error_handler; /* weak_references.c */
 
 /* clang-format off */
 
 #define MPI_LIFETIME_FUNCTIONS(X) \
-    X(Init,             init,             2, INIT,     mpi_init,) \
-    X(Init_thread,      init_thread,      4, INIT,     mpi_init,) \
-    X(Session_init,     session_init,     3, INIT,     mpi_session_init,) \
-    X(Finalize,         finalize,         1, FINALIZE, mpi_finalize,) /* It takes none; one more does no harm. */ \
-    X(Session_finalize, session_finalize, 1, FINALIZE, mpi_finalize, .traits = GROUP_ONLY) \
-    X(Abort,            abort,            2, ABORT,    mpi_abort,) \
-    X(Pcontrol,         pcontrol,         6, OTHER,    mpi_pcontrol,) /* Variadic: as many as registers hold. */ \
-    X(Type_free,        type_free,        1, OTHER,    mpi_free_type,)
+    X(Init,                init,                2, INIT,     mpi_init,) \
+    X(Init_thread,         init_thread,         4, INIT,     mpi_init,) \
+    X(Session_init,        session_init,        3, INIT,     mpi_session_init,) \
+    X(Finalize,            finalize,            1, FINALIZE, mpi_finalize,) /* It takes none; one does no harm. */ \
+    X(Session_finalize,    session_finalize,    1, FINALIZE, mpi_session_finalize,) \
+    X(Abort,               abort,               2, ABORT,    mpi_abort,) \
+    X(Pcontrol,            pcontrol,            6, OTHER,    mpi_pcontrol,) /* Variadic: what registers hold. */ \
+    X(Type_free,           type_free,           1, OTHER,    mpi_free_type,) \
+    X(Comm_set_errhandler, comm_set_errhandler, 2, OTHER,    mpi_set_error_handler,)
 
 #define MPI_SEND_FORMS(W, Name, name) \
     W(Name,        name,        6, SEND, mpi_send,) \
@@ -88,22 +90,22 @@ mpi_handler mpi_access, mpi_synchronize;                                        
     MPI_COLLECTIVE_FORMS(W, Allreduce,            allreduce,            6,  7,  8, REDUCE,         SYNCHRONOUS) \
     MPI_COLLECTIVE_FORMS(W, Scan,                 scan,                 6,  7,  8, REDUCE,         0) \
     MPI_COLLECTIVE_FORMS(W, Exscan,               exscan,               6,  7,  8, REDUCE,         0) \
-    MPI_COLLECTIVE_FORMS(W, Reduce_scatter,       reduce_scatter,       6,  7,  8, REDUCE_SCATTER, VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Reduce_scatter,       reduce_scatter,       6,  7,  8, REDUCE_SCATTER, 0) \
     MPI_COLLECTIVE_FORMS(W, Reduce_scatter_block, reduce_scatter_block, 6,  7,  8, REDUCE_SCATTER_BLOCK, 0) \
     MPI_COLLECTIVE_FORMS(W, Gather,               gather,               8,  9, 10, GATHER,         ROOTED) \
-    MPI_COLLECTIVE_FORMS(W, Gatherv,              gatherv,              9, 10, 11, GATHERV,        ROOTED | VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Gatherv,              gatherv,              9, 10, 11, GATHERV,        ROOTED) \
     MPI_COLLECTIVE_FORMS(W, Scatter,              scatter,              8,  9, 10, SCATTER,        ROOTED) \
-    MPI_COLLECTIVE_FORMS(W, Scatterv,             scatterv,             9, 10, 11, SCATTERV,       ROOTED | VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Scatterv,             scatterv,             9, 10, 11, SCATTERV,       ROOTED) \
     MPI_COLLECTIVE_FORMS(W, Allgather,            allgather,            7,  8,  9, GATHER,         0) \
-    MPI_COLLECTIVE_FORMS(W, Allgatherv,           allgatherv,           8,  9, 10, GATHERV,        VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Allgatherv,           allgatherv,           8,  9, 10, GATHERV,        0) \
     MPI_COLLECTIVE_FORMS(W, Alltoall,             alltoall,             7,  8,  9, ALLTOALL,       0) \
-    MPI_COLLECTIVE_FORMS(W, Alltoallv,            alltoallv,            9, 10, 11, ALLTOALLV,      VECTOR) \
-    MPI_COLLECTIVE_FORMS(W, Alltoallw,            alltoallw,            9, 10, 11, ALLTOALLW,      VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Alltoallv,            alltoallv,            9, 10, 11, ALLTOALLV,      0) \
+    MPI_COLLECTIVE_FORMS(W, Alltoallw,            alltoallw,            9, 10, 11, ALLTOALLW,      0) \
     MPI_COLLECTIVE_FORMS(W, Neighbor_allgather,   neighbor_allgather,   7,  8,  9, GATHER,         NEIGHBOURS) \
-    MPI_COLLECTIVE_FORMS(W, Neighbor_allgatherv,  neighbor_allgatherv,  8,  9, 10, GATHERV,   NEIGHBOURS | VECTOR) \
+    MPI_COLLECTIVE_FORMS(W, Neighbor_allgatherv,  neighbor_allgatherv,  8,  9, 10, GATHERV,        NEIGHBOURS) \
     MPI_COLLECTIVE_FORMS(W, Neighbor_alltoall,    neighbor_alltoall,    7,  8,  9, ALLTOALL,       NEIGHBOURS) \
-    MPI_COLLECTIVE_FORMS(W, Neighbor_alltoallv,   neighbor_alltoallv,   9, 10, 11, ALLTOALLV, NEIGHBOURS | VECTOR) \
-    MPI_COLLECTIVE_FORMS(W, Neighbor_alltoallw,   neighbor_alltoallw,   9, 10, 11, ALLTOALLW, NEIGHBOURS | VECTOR)
+    MPI_COLLECTIVE_FORMS(W, Neighbor_alltoallv,   neighbor_alltoallv,   9, 10, 11, ALLTOALLV,      NEIGHBOURS) \
+    MPI_COLLECTIVE_FORMS(W, Neighbor_alltoallw,   neighbor_alltoallw,   9, 10, 11, ALLTOALLW,      NEIGHBOURS)
 
 #define MPI_CONSTRUCTOR(X, Name, name, arity, ...) X(Name, name, arity, COLLECTIVE, mpi_construct, __VA_ARGS__)
 
@@ -150,7 +152,7 @@ mpi_handler mpi_access, mpi_synchronize;                                        
     X(Fetch_and_op,        fetch_and_op,        7, ONE_SIDED,  mpi_access, .object = 6, .peer = 3, .type = 2) \
     X(Compare_and_swap,    compare_and_swap,    7, ONE_SIDED,  mpi_access, .object = 6, .peer = 4, .type = 3) \
     X(Win_free,            win_free,            1, COLLECTIVE, mpi_destroy,) \
-    X(Win_fence,           win_fence,           2, COLLECTIVE, mpi_collective, .object = 1) \
+    X(Win_fence,           win_fence,           2, COLLECTIVE, mpi_collective, .object = 1, .traits = ON_WINDOW) \
     X(Win_lock,            win_lock,            4, WAIT,       mpi_synchronize, .object = 3, .peer = 1) \
     X(Win_unlock,          win_unlock,          2, WAIT,       mpi_synchronize, .object = 1) \
     X(Win_flush,           win_flush,           2, WAIT,       mpi_synchronize, .object = 1) \

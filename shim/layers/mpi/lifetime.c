@@ -75,6 +75,7 @@ static void adopt_session(const struct mpi_call *call)
 static int start_instance(const struct mpi_call *call, void (*adopt)(const struct mpi_call *call))
 {
     struct ft_call record;
+    mpi_clear_weak_references();
     if (!should_record(call) || !ft_call_open(&record, &call->function->op, mpi_site(call)))
         return mpi_forward(call);
     if (!mpi_is_traced()) {
@@ -112,7 +113,8 @@ int mpi_session_init(struct mpi_call *call)
     return start_instance(call, adopt_session);
 }
 
-int mpi_finalize(struct mpi_call *call)
+/* `session` is 0 for MPI_Finalize. */
+static int end_instance(const struct mpi_call *call, mpi_word session)
 {
     struct ft_call record;
     if (ft_inside(FT_LAYER_MPI) || !ft_recording() || !ft_call_open(&record, &call->function->op, mpi_site(call)))
@@ -121,8 +123,7 @@ int mpi_finalize(struct mpi_call *call)
     ft_span_waits_for(&record.span, FT_PEER_NONE, 0, 0);
     ft_host_refresh();
     const bool was_traced = mpi_is_traced();
-    const bool ends_session = was_traced && call->function->traits & GROUP_ONLY && call->arguments[0];
-    if (was_traced && world_session == (ends_session ? mpi_handle_at(call->arguments[0], 0) : 0))
+    if (was_traced && world_session == session)
         mpi_world_release();
     const int result = mpi_forward(call);
     if (was_traced && result == 0 && --instances == 0)
@@ -130,6 +131,18 @@ int mpi_finalize(struct mpi_call *call)
     if (!mpi_is_traced())
         mpi_forget_slots();
     return leave(&record, result);
+}
+
+int mpi_finalize(struct mpi_call *call)
+{
+    return end_instance(call, 0);
+}
+
+int mpi_session_finalize(struct mpi_call *call)
+{
+    if (!mpi_is_traced() || !call->arguments[0])
+        return mpi_forward(call);
+    return end_instance(call, mpi_handle_at(call->arguments[0], 0));
 }
 
 int mpi_abort(struct mpi_call *call)

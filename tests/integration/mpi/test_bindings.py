@@ -40,7 +40,9 @@ def test_cxx(mpi):
 def test_fortran(mpi, binding):
     if mpi == INTEL_MPI and binding != "MPIF_H":
         pytest.skip("conda-forge's Intel MPI has no Fortran modules")
-    check(run([*mpi.launcher(2), mpi.program("mpi/bindings.F90", f"-D{binding}")]), source="bindings.F90")
+    # MPICH 5's modules need a newer gfortran than Debian's. MPICH 4's have the same ABI.
+    modules = [flag for flag in MPICH.flags(".F90") if flag.startswith("-I") and mpi == MPICH5]
+    check(run([*mpi.launcher(2), mpi.program("mpi/bindings.F90", f"-D{binding}", *modules)]), source="bindings.F90")
 
 
 def test_mpi4py_on_open_mpi():
@@ -77,3 +79,10 @@ def test_session(mpi):
     report = run([*mpi.launcher(2), mpi.program("mpi/session.c")]).trace.time()
     assert (report["run"]["outcome"], report["run"]["ranks_traced"]) == ("finished", 2)
     assert [(peer["from"], peer["to"], peer["bytes"]) for peer in report["peers"]] == [(0, 1, 20)]
+
+
+@pytest.mark.parametrize(("mpi", "mode", "output"), [(OPENMPI, "profile", "small"), (OPENMPI, "off", "small"), (MPICH, "profile", "large")], ids=str)
+def test_weak_reference_finds_only_what_the_library_has(mpi, mode, output):
+    job = run([*mpi.launcher(1), mpi.program("mpi/weak.c", "-Wl,-z,relro,-z,now")], env={"FABTRACE_MODE": mode})
+    assert job.stdout == f"{output} 0\n"
+    assert mode == "off" or job.trace.operations()["MPI_Bcast"]["bytes"] == 4

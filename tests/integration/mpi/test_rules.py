@@ -35,13 +35,15 @@ def first_finding(job):
         pytest.param({"btl": "^uct,^ofi"}, "a ^ after its start", "one ^", marks=LONG),
         pytest.param({"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tpc"}, '"tcp"?', "'tcp'", marks=LONG),
         pytest.param({"pml": "cm", "mtl": "^ofi"}, "needs an mtl", "--mca mtl ofi", marks=LONG),
-        pytest.param({"pml": "ob1", "btl": "self"}, "leaves out tcp", "Allow the btl tcp", marks=LONG),
+        pytest.param({"pml": "ob1", "btl": "self"}, "leaves out tcp", "--mca btl self,tcp", marks=LONG),
         pytest.param({"pml": "ob1", "btl": "self,tcp", "btl_tcp_if_include": "eht0"}, '"eth0"?', "'eth0'", marks=LONG),
     ],
     ids=lambda value: ",".join(map("=".join, value.items())) if isinstance(value, dict) else "",
 )
 def test_bad_open_mpi_setting(mpi, settings, summary, fix):
-    finding = first_finding(pingpong(mpi, *mca(**settings)))
+    # Open MPI 5's launcher can hang when one rank fails in MPI_Init while another is starting.
+    ranks = 2 if settings.get("pml") == "ob1" else 1
+    finding = first_finding(pingpong(mpi, *mca(**settings), ranks=ranks))
     assert (finding["cause"], finding["confidence"]) == ("bad-setting", "confirmed")
     assert summary in finding["summary"] and fix in finding["fix"]
 
@@ -71,6 +73,18 @@ def test_default_exclusions_leave_an_active_port_unused():
 def test_bad_netmod(mpi, value, words):
     finding = first_finding(pingpong(mpi, env={"MPIR_CVAR_CH4_NETMOD": value}))
     assert finding["cause"] == "bad-setting" and words in finding["summary"] + finding["evidence"][0]
+
+
+@pytest.mark.provokes("bad-setting")
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("mpi", "name", "fix"),
+    [(MPICH5, "MPIR_CVAR_OFI_USE_PROVIDER", "FI_PROVIDER"), (OPENMPI5, "OMPI_MCA_btl_openib_if_include", "UCX_NET_DEVICES")],
+    ids=str,
+)
+def test_retired_setting(mpi, name, fix):
+    finding = first_finding(pingpong(mpi, env={name: "sockets"}))
+    assert finding["cause"] == "bad-setting" and f"ignores {name}" in finding["summary"] and fix in finding["fix"]
 
 
 @pytest.mark.near_miss("bad-setting")
