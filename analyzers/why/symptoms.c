@@ -8,6 +8,12 @@ bool process_ended_badly(const struct process *process)
            (process->state == PROCESS_EXITED && process->status.exit_status != 0);
 }
 
+const struct call *unfinished_init(const struct process *process)
+{
+    const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
+    return init && (init->failed || !init->finished) ? init : NULL;
+}
+
 enum severity severity_by_outcome(const struct why *why)
 {
     return why->run->outcome == OUTCOME_FINISHED ? SEVERITY_WARNING : SEVERITY_ERROR;

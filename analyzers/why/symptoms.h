@@ -7,6 +7,9 @@
 /* Whether the process aborted, was killed or exited with an error. */
 bool process_ended_badly(const struct process *process);
 
+/* The MPI_Init that the process failed in or never left, or NULL. */
+const struct call *unfinished_init(const struct process *process);
+
 /* A fault is an error if the run did not finish, and otherwise a warning. */
 enum severity severity_by_outcome(const struct why *why);
 

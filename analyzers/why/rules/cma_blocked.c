@@ -92,3 +92,23 @@ static void descriptor_blocked(struct why *why, const struct process *process)
     }
 }
 PROCESS_RULE(descriptor_blocked);
+
+/* Process ids repeat when each rank has a namespace, and Open MPI then crashes with no failed call. */
+static void clashing_process_ids(struct why *why, const struct process *process)
+{
+    if (process->state != PROCESS_VANISHED || !process_library(process, "libopen-pal") ||
+        !differs_on_host(process, "namespaces", "pid") || !process_fact(process, "shm-segment", NULL))
+        return;
+    struct finding *finding = why_add_finding(
+        why, process,
+        &(struct finding){
+            .cause = CAUSE_CMA_BLOCKED,
+            .severity = SEVERITY_WARNING,
+            .confidence = SUSPECTED,
+            .summary = "Each rank has its own process namespace, and Open MPI's shared memory relies on process ids.",
+            .fix = intern_printf("%s To check, retry with `--mca btl self,tcp`.", obstacle_of(process).remedy),
+        });
+    finding_add_evidence(finding, "rank %d died; its process id was %u in its namespace", process->rank,
+                         process->identity.pid);
+}
+PROCESS_RULE(clashing_process_ids);

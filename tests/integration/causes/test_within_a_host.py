@@ -35,6 +35,7 @@ def test_shm_too_small_to_start(mpi):
 
 
 @pytest.mark.provokes("small-shm")
+@pytest.mark.long
 def test_shm_that_fills_up_later_gives_a_bus_error():
     fill = ["run", "cat /dev/zero >>/dev/shm/filler 2>/dev/null; sleep 1.5"]
     options = ["--mca", "btl_vader_single_copy_mechanism", "none"]
@@ -59,6 +60,7 @@ def test_a_containers_shm_is_enough_for_two_ranks():
 
 
 @pytest.mark.near_miss("small-shm")
+@pytest.mark.long
 def test_a_killed_rank_is_not_blamed_on_a_shm_with_room():
     assert_no_finding(exchange(step=["run", "kill -9 $PPID"], setup=shm_of("64m")).trace, "small-shm")
 

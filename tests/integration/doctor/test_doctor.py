@@ -39,6 +39,7 @@ def test_a_containers_shm():
     first_finding(doctor(setup="mount -t tmpfs -o size=64m shm /dev/shm"), "small-shm", "warning")
 
 
+@pytest.mark.long
 def test_a_library_that_hangs_is_given_up_on():
     never_answers = "/sys/class/infiniband_verbs/abi_version"
     document = doctor("--timeout", 3, setup=f"{sysfs('mlx5-ib')}\nrm {never_answers}; mkfifo {never_answers}")
@@ -90,6 +91,7 @@ def guest():
     return run_in_guest({"healthy": command, "memlock": f"ulimit -l 64; {without_privilege}"})
 
 
+@pytest.mark.long
 def test_real_verbs(guest):
     document = json.loads(guest["healthy"].check().stdout)
     assert results(document)["verbs"] == "rxe0 works"
@@ -98,5 +100,6 @@ def test_real_verbs(guest):
 
 
 @pytest.mark.provokes("memlock")
+@pytest.mark.long
 def test_a_low_memlock_limit(guest):
     first_finding(json.loads(guest["memlock"].check().stdout), "memlock")

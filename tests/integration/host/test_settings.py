@@ -95,6 +95,7 @@ def test_open_mpi_trips_over_a_file_from_windows():
     ],
     ids=["quotes", "comment", "quotes for UCX"],
 )
+@pytest.mark.long
 def test_a_file_written_like_a_shell_script(mpi, file, line, stray):
     result = hello(mpi, files={file: f"{line}\n".encode()}, check=False)
     assert result.status != 0
