@@ -123,7 +123,7 @@ static struct rates simulate(const struct scenario *scenario)
     struct rates rates = {0};
     for (int i = 0; i < COMPARISONS; i++)
         compare_once(random, scenario, &rates);
-    print_message("%-8s noise %2.0f%%, disturbed %2.0f%%: %4d pass, %4d inconclusive, %4d regressed; threshold: %4d\n",
+    print_message("%-8s noise %4.1f%%, disturbed %2.0f%%: %4d pass, %4d inconclusive, %4d regressed; threshold: %4d\n",
                   scenario->name, scenario->noise * 100, scenario->disturbed * 100, rates.verdicts[GATE_PASS],
                   rates.verdicts[GATE_INCONCLUSIVE], rates.verdicts[GATE_REGRESSED], rates.threshold_alarms);
     return rates;
