@@ -38,13 +38,13 @@ function breakdownBlock(data) {
       type: "bar",
       data: {
         labels: parts.map(label),
-        datasets: [{ data: parts.map((part) => part.ns), backgroundColor: parts.map((part) => partFill(part.key)) }],
+        datasets: [{ data: parts.map((part) => percentOf(part.ns, total.wall_ns)), backgroundColor: parts.map((part) => partFill(part.key)) }],
       },
       options: {
         indexAxis: "y",
         maxBarThickness: 34,
-        scales: { x: axis(duration), y: { grid: { display: false } } },
-        plugins: { legend: { display: false }, tooltip: { callbacks: { label: ({ raw }) => duration(raw) } } },
+        scales: { x: axis(percent), y: { grid: { display: false } } },
+        plugins: { legend: { display: false }, tooltip: { callbacks: { label: ({ dataIndex }) => duration(parts[dataIndex].ns) } } },
       },
     })),
     startup && faint(`In start-up: ${startup}.`),
@@ -102,6 +102,7 @@ function timeSection(data) {
       numberColumn("Waiting it caused", "cost_ns", estimate), textColumn("The others waited in", "call", "name"),
       textColumn("At", "site", "wide"),
     ], stragglers),
+    omittedNote(data.time.omitted.stragglers),
     tableBlock("Waiting, message by message", [
       textColumn("For", "kind", "name"), textColumn("In", "name", "name"), textColumn("At", "site", "wide"),
       numberColumn("Count", "count"), numberColumn("Total", "total_ns", duration),
