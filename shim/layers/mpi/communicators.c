@@ -91,6 +91,15 @@ int32_t mpi_comm_translate(struct mpi_comm *comm, int rank)
     return peer;
 }
 
+/* Spreads each bit of `value` over the whole result. */
+static uint64_t mix(uint64_t value)
+{
+    static const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
+    value = (value + 1) * golden_ratio;
+    value = (value ^ value >> 32) * golden_ratio;
+    return value ^ value >> 32;
+}
+
 /* A hash of the group's first `count` members. Hashes of two groups can be added, in either order. */
 static uint64_t hash_members(mpi_word group, int count)
 {
@@ -99,10 +108,8 @@ static uint64_t hash_members(mpi_word group, int count)
         int world_ranks[TRANSLATION_BATCH];
         const int batch = count - first < TRANSLATION_BATCH ? count - first : TRANSLATION_BATCH;
         translate(group, first, batch, world_ranks);
-        for (int i = 0; i < batch; i++) {
-            const uint64_t hash = ft_hash_bytes(0, &world_ranks[i], sizeof *world_ranks);
-            sum += hash * (hash >> 32 | 1);
-        }
+        for (int i = 0; i < batch; i++)
+            sum += mix((uint64_t)world_ranks[i]);
     }
     return sum;
 }
@@ -126,10 +133,8 @@ static uint32_t choose_context(const struct mpi_comm *comm, mpi_word local_group
     uint64_t members = hash_members(local_group, has_parent ? 1 : comm->size);
     if (comm->inter)
         members += hash_members(comm->group, has_parent ? 1 : comm->peers);
-    const uint64_t origin[] = {members, has_parent ? parent->context : 0,
-                               has_parent ? parent->row->entered : count_made_by(members)};
-    const uint64_t hash = ft_hash_bytes(0, origin, sizeof origin);
-    const uint32_t context = (uint32_t)(hash ^ hash >> 32);
+    const uint64_t origin = has_parent ? mix(parent->context) + parent->row->entered : count_made_by(members);
+    const uint32_t context = (uint32_t)mix(members + mix(origin));
     return context > FT_MPI_WORLD_CONTEXT ? context : UINT32_MAX - context;
 }
 

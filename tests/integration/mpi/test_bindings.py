@@ -81,7 +81,11 @@ def test_session(mpi):
     assert [(peer["from"], peer["to"], peer["bytes"]) for peer in report["peers"]] == [(0, 1, 20)]
 
 
-@pytest.mark.parametrize(("mpi", "mode", "output"), [(OPENMPI, "profile", "small"), (OPENMPI, "off", "small"), (MPICH, "profile", "large")], ids=str)
+@pytest.mark.parametrize(
+    ("mpi", "mode", "output"),
+    [(OPENMPI, "profile", "small"), (OPENMPI, "off", "small"), (MPICH, "profile", "large")],
+    ids=str,
+)
 def test_weak_reference_finds_only_what_the_library_has(mpi, mode, output):
     job = run([*mpi.launcher(1), mpi.program("mpi/weak.c", "-Wl,-z,relro,-z,now")], env={"FABTRACE_MODE": mode})
     assert job.stdout == f"{output} 0\n"

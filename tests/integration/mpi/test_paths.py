@@ -22,6 +22,7 @@ CM_OFI = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provide
 PML_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
 NO_LOCAL = {"MPIR_CVAR_NOLOCAL": 1}
 CH4_OFI = {**NO_LOCAL, "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
+INTEL_OFI = {"I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp"}
 UCX_TCP = {"UCX_TLS": "tcp,self"}
 UCX_SHM_LOG = r"tag\((sysv|posix)/memory"
 
@@ -52,7 +53,7 @@ CELLS = [
     cell(MVAPICH, "ofi", CH4_OFI, "tcp", "MVAPICH ofi > libfabric tcp", "provider: tcp"),
     cell(MVAPICH, "ucx-shm", NO_LOCAL | {"UCX_TLS": "sm,self"}, "shm", "MVAPICH ucx > UCX", UCX_SHM_LOG),
     cell(INTEL_MPI, "shm", {"I_MPI_FABRICS": "shm"}, "shm", "Intel MPI", "MPI startup"),
-    cell(INTEL_MPI, "ofi", {"I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp"}, "tcp", "Intel MPI > libfabric tcp", "libfabric provider: tcp"),
+    cell(INTEL_MPI, "ofi", INTEL_OFI, "tcp", "Intel MPI > libfabric tcp", "libfabric provider: tcp"),
 ]
 
 
@@ -74,7 +75,7 @@ def assert_path(job, fabric, stack):
     assert {other["fabric"] for other in why["paths"]} <= {fabric, "self"}
     assert (wire_bytes(job) >= path["bytes"]) == (fabric == "tcp")
     # The two cores of a small machine are not the MPI's doing.
-    assert not [finding for finding in why["findings"] if finding["severity"] != "note" and finding["cause"] != "binding"]
+    assert {finding["cause"] for finding in why["findings"] if finding["severity"] != "note"} <= {"binding"}
     return path
 
 
@@ -86,7 +87,9 @@ def test_path(mpi, settings, fabric, stack, log):
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, pytest.param(OPENMPI5, marks=pytest.mark.long)], ids=str)
-@pytest.mark.parametrize("verbosity", [{}, {"OMPI_MCA_pml_base_verbose": 10, "OMPI_MCA_pml_ucx_verbose": 1}], ids=["quiet", "verbose"])
+@pytest.mark.parametrize(
+    "verbosity", [{}, {"OMPI_MCA_pml_base_verbose": 10, "OMPI_MCA_pml_ucx_verbose": 1}], ids=["quiet", "verbose"]
+)
 def test_open_mpis_reasons_are_captured_silently(mpi, verbosity):
     command = [*mpi.launcher(1), "--mca", "pml", "^v", "--mca", "mtl", "^ofi", mpi.program("mpi/pingpong.c")]
     traced, bare = run(command, env=verbosity), run(command, env=verbosity, traced=False)
@@ -150,7 +153,8 @@ def hpcc_folder():
 
 def hpcc_results(job):
     lines = (job.folder / "hpccoutf.txt").read_text().splitlines()
-    return [line for line in lines if re.match(r"Success=|HPL_(Rnorm|Anorm|Xnorm)|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors=", line)]
+    checks = r"Success=|HPL_(Rnorm|Anorm|Xnorm)|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors="
+    return [line for line in lines if re.match(checks, line)]
 
 
 @pytest.mark.long

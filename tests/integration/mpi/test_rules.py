@@ -69,7 +69,9 @@ def test_default_exclusions_leave_an_active_port_unused():
 
 
 @pytest.mark.provokes("bad-setting")
-@pytest.mark.parametrize(("mpi", "value", "words"), [(MPICH, "ofi", "ch4:ucx"), pytest.param(MPICH5, "uxc", '"ucx"?', marks=LONG)])
+@pytest.mark.parametrize(
+    ("mpi", "value", "words"), [(MPICH, "ofi", "ch4:ucx"), pytest.param(MPICH5, "uxc", '"ucx"?', marks=LONG)], ids=str
+)
 def test_bad_netmod(mpi, value, words):
     finding = first_finding(pingpong(mpi, env={"MPIR_CVAR_CH4_NETMOD": value}))
     assert finding["cause"] == "bad-setting" and words in finding["summary"] + finding["evidence"][0]
@@ -79,7 +81,10 @@ def test_bad_netmod(mpi, value, words):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("mpi", "name", "fix"),
-    [(MPICH5, "MPIR_CVAR_OFI_USE_PROVIDER", "FI_PROVIDER"), (OPENMPI5, "OMPI_MCA_btl_openib_if_include", "UCX_NET_DEVICES")],
+    [
+        (MPICH5, "MPIR_CVAR_OFI_USE_PROVIDER", "FI_PROVIDER"),
+        (OPENMPI5, "OMPI_MCA_btl_openib_if_include", "UCX_NET_DEVICES"),
+    ],
     ids=str,
 )
 def test_retired_setting(mpi, name, fix):

@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): only some libraries declare it, and none as weak. */
 __attribute__((weak)) int MPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm);
 
 int main(int argc, char **argv)
