@@ -44,7 +44,12 @@ def test_the_verdict_is_of_its_own_launch_though_a_newer_one_shares_the_folder()
 
 @pytest.mark.parametrize(
     "words, status",
-    [(["sh", "-c", "exit 42"], 42), (["sh", "-c", "kill -SEGV $$"], -signal.SIGSEGV), (["no-such"], 127), (["/etc"], 126)],
+    [
+        (["sh", "-c", "exit 42"], 42),
+        (["sh", "-c", "kill -SEGV $$"], -signal.SIGSEGV),
+        (["no-such"], 127),
+        (["/etc"], 126),
+    ],
 )
 def test_it_exits_as_the_command_did(words, status):
     fabtrace("run", "--", *words, status=status, cwd=scratch())
@@ -56,7 +61,13 @@ def test_standard_input_and_other_descriptors_reach_the_command():
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_a_signal_is_passed_on(number):
-    script = f"import signal as s, sys; s.signal({number:d}, lambda *_: sys.exit(7)); print('ready', flush=True); s.pause()"
+    script = f"""
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [{number:d}])
+print("ready", flush=True)
+signal.sigwait([{number:d}])
+sys.exit(7)
+"""
     words = ["env", "--default-signal", FABTRACE, "run", "--", "python3", "-c", script]
     with start(words, traced=False) as job:
         job.wait_for_output("ready")
@@ -74,7 +85,8 @@ signal.sigwait([signal.SIGINT])
 print("again" if signal.sigtimedwait([signal.SIGINT], 0.3) else "once")
 """
     keyboard, terminal = pty.openpty()
-    words = ["setsid", "--ctty", "env", "--default-signal", FABTRACE, "run", "--repeat", "3", "--", "python3", "-c", script]
+    in_foreground = ["setsid", "--ctty", "env", "--default-signal"]
+    words = [*in_foreground, FABTRACE, "run", "--repeat", "3", "--", "python3", "-c", script]
     with subprocess.Popen(words, stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=folder) as job:
         wait_until((folder / "ready").exists)
         os.write(keyboard, b"\x03")
@@ -115,7 +127,7 @@ def test_it_says_why_nothing_was_recorded(words, env, reason):
 
 def test_against_takes_turns_and_alternates_who_goes_first():
     say = 'echo {} "${{FABTRACE_DIR##*/}}" "$FABTRACE_RUN"'
-    done = fabtrace("run", "--repeat", 3, "--against", say.format("A"), "--", "sh", "-c", say.format("B"), cwd=scratch())
+    done = fabtrace("run", "--repeat", 3, "--against", say.format("A"), "--", "sh", "-c", say.format("B"))
     sides, folders, names = zip(*(line.split() for line in done.stdout.splitlines()), strict=True)
     assert "".join(sides) == "ABBAAB"
     assert dict(zip(sides, folders, strict=True)) == {"A": "baseline", "B": "candidate"}
@@ -123,10 +135,11 @@ def test_against_takes_turns_and_alternates_who_goes_first():
 
 
 def test_repeats_stop_at_a_failure():
-    done = fabtrace("run", "--repeat", 5, "--", "sh", "-c", "echo x; test ! -e once && touch once", status=1, cwd=scratch())
+    works_once = "echo x; test ! -e once && touch once"
+    done = fabtrace("run", "--repeat", 5, "--", "sh", "-c", works_once, status=1, cwd=scratch())
     assert done.stdout == "x\nx\n" and "stopped after launch 2 of 5" in done.stderr
 
 
-@pytest.mark.parametrize("words", [[], ["--repeat", "0", "--", "true"], ["--against", " ", "--", "true"], ["--nope", "true"]])
+@pytest.mark.parametrize("words", [[], ["--repeat", "0", "true"], ["--against", " ", "true"], ["--nope", "true"]])
 def test_a_wrong_call_exits_2(words):
     assert fabtrace("run", *words, status=2).stderr.startswith("fabtrace")

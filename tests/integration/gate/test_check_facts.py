@@ -17,7 +17,8 @@ def test_shared_memory_to_tcp_fails_with_one_launch_a_side_and_names_the_cause(s
 
 def test_verbs_to_tcp_in_the_guest_fails_with_one_launch_a_side_and_names_the_cause():
     job = " ".join(steady("steps=50"))
-    over_ofi = f"OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm,tcp;ofi_rxm' traced {job}"
+    providers = "OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm,tcp;ofi_rxm'"
+    over_ofi = f"OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi {providers} traced {job}"
     guest = run_in_guest({"verbs": over_ofi, "tcp": f"hide /etc/libibverbs.d; {over_ofi}"})
     verbs, tcp = (guest[name].check().trace for name in ("verbs", "tcp"))
     change = changes(compare(verbs, tcp), "regressed")["fabric within a host"]
