@@ -37,6 +37,9 @@ const struct provider *survey_provider(const struct survey *survey, const char *
 const struct offer *survey_offer(const struct survey *survey, const char *core);
 const struct offer *survey_used(const struct survey *survey);
 
+/* "shm, tcp, udp", or "none". Interned. */
+const char *survey_provider_list(const struct survey *survey);
+
 /* Whether any provider could be opened. */
 bool survey_opened_any(const struct survey *survey);
 

@@ -28,6 +28,14 @@ const struct offer *survey_used(const struct survey *survey)
     return NULL;
 }
 
+const char *survey_provider_list(const struct survey *survey)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    FOR_EACH(const struct provider, provider, survey->providers)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", provider->name);
+    return names->len ? intern(names->str) : "none";
+}
+
 bool survey_opened_any(const struct survey *survey)
 {
     FOR_EACH(const struct offer, offer, survey->offers)

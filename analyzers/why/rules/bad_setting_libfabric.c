@@ -41,11 +41,9 @@ static void report(struct why *why, const struct survey *survey, enum fabric los
         finding_add_evidence(finding, "%s", call_describe(survey->refused));
     if (survey_used(survey))
         finding_add_evidence(finding, "libfabric used %s", survey_used(survey)->name);
-    g_autoptr(GString) names = g_string_new(NULL);
-    FOR_EACH(const struct provider, provider, survey->providers)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", provider->name);
-    if (names->len)
-        finding_add_evidence(finding, "%s has the providers %s", libfabric_title(survey->process), names->str);
+    if (survey->providers->len)
+        finding_add_evidence(finding, "%s has the providers %s", libfabric_title(survey->process),
+                             survey_provider_list(survey));
 }
 
 static const char *way_out(const struct request *request)

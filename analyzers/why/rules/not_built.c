@@ -55,10 +55,7 @@ static void find_not_built(struct why *why, const struct process *process)
             .lost = fabric});
     if (!finding)
         return;
-    g_autoptr(GString) names = g_string_new(NULL);
-    FOR_EACH(const struct provider, provider, survey->providers)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", provider->name);
-    finding_add_evidence(finding, "its providers: %s", names->len ? names->str : "none");
+    finding_add_evidence(finding, "its providers: %s", survey_provider_list(survey));
     const struct library *library = process_library(process, "libfabric");
     if (library && port && !list_has(library->needs, "libibverbs"))
         finding_add_evidence(finding, "it does not link libibverbs");

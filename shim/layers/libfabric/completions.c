@@ -30,6 +30,7 @@ static struct ft_request *request_of(struct match match)
 static struct match find(struct ofi_completion_queue *queue, const struct completion *completion)
 {
     struct ofi_requests *own = &queue->requests;
+    ofi_file_newest(own);
     const bool maybe_sent = !(completion->flags & (RECEIVED | REMOTE));
     const uint64_t receive_key = ofi_key(completion->context, true);
 
@@ -44,6 +45,7 @@ static struct match find(struct ofi_completion_queue *queue, const struct comple
     struct match received = {own, ft_pending_before(&own->pending, receive_key)};
     if (!received.before && queue->shared_receives) {
         ofi_lock(queue->shared_receives);
+        ofi_file_newest(queue->shared_receives);
         received =
             (struct match){queue->shared_receives, ft_pending_before(&queue->shared_receives->pending, receive_key)};
         if (!received.before)
@@ -115,26 +117,30 @@ FT_INLINE bool complete_usual(struct ofi_completion_queue *queue, struct ft_thre
     const uint64_t direction = entry->flags & (FI_RECV | FI_SEND | FI_MULTI_RECV | REMOTE);
     if (FT_UNLIKELY(direction != FI_RECV && direction != FI_SEND))
         return false;
-    struct ft_pending *pending = &queue->requests.pending;
-    struct ft_request *before = ft_pending_before(pending, ofi_key(entry->op_context, direction == FI_RECV));
-    if (FT_UNLIKELY(!before ||
-                    (pending->requests[before->next].flags & (OFI_AMBIGUOUS | OFI_MULTI_RECEIVE | OFI_PEEK))))
-        return false;
-    const struct ft_request *request = ft_pending_unlink(pending, before);
-    ft_complete(thread, request, direction == FI_RECV ? entry->len : request->bytes, false, now_ns);
+    const bool receive = direction == FI_RECV;
+    const uint64_t key = ofi_key(entry->op_context, receive);
+    const unsigned unusual = OFI_AMBIGUOUS | OFI_MULTI_RECEIVE | OFI_PEEK;
+    struct ft_request *request = &queue->requests.newest[receive];
+    if (FT_UNLIKELY(!request->op || request->key != key || (request->flags & (unusual | OFI_BEHIND)))) {
+        struct ft_pending *pending = &queue->requests.pending;
+        struct ft_request *before = ft_pending_before(pending, key);
+        if (!before || (pending->requests[before->next].flags & unusual))
+            return false;
+        request = ft_pending_unlink(pending, before);
+    }
+    ft_complete(thread, request, receive ? entry->len : request->bytes, false, now_ns);
+    request->op = 0;
     return true;
 }
 
 OFI_OUT_OF_LINE static void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread,
                                          const char *entries, size_t count, uint64_t now_ns)
 {
-    ofi_lock(&queue->requests);
     for (size_t i = 0; i < count; i++) {
         const struct fi_cq_msg_entry *entry = (const void *)(entries + i * queue->entry_size);
         if (FT_UNLIKELY(!complete_usual(queue, thread, entry, now_ns)))
             complete_any(queue, thread, entry, now_ns);
     }
-    ofi_unlock(&queue->requests);
 }
 
 FT_INLINE ssize_t end_read(const struct ft_span *span, struct ft_op *op, uintptr_t site,
@@ -146,8 +152,10 @@ FT_INLINE ssize_t end_read(const struct ft_span *span, struct ft_op *op, uintptr
     }
     const uint64_t now_ns = ft_now();
     ft_span_end_as(span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
-    if (result > 1 || !queue->requests.serialized || !complete_usual(queue, span->thread, entries, now_ns))
+    ofi_lock(&queue->requests);
+    if (result > 1 || !complete_usual(queue, span->thread, entries, now_ns))
         complete_all(queue, span->thread, entries, (size_t)result, now_ns);
+    ofi_unlock(&queue->requests);
     return result;
 }
 

@@ -131,6 +131,7 @@ static void discard_requests(struct ofi_requests *requests, struct ofi_endpoint 
     if (!requests)
         return;
     ofi_lock(requests);
+    ofi_file_newest(requests);
     if (requests->pending.count)
         ft_pending_sweep(&requests->pending, is_posted_to, endpoint);
     ofi_unlock(requests);

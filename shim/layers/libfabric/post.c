@@ -24,11 +24,8 @@ bool ofi_post_begin(struct ofi_post *post, struct ft_op *op, uintptr_t site, str
 static void end_failed(const struct ofi_post *post, struct ft_op *op, uintptr_t site,
                        const struct ofi_endpoint *endpoint, int result)
 {
-    if (post->requests) {
-        ofi_lock(post->requests);
-        ft_pending_undo(&post->requests->pending, post->key);
-        ofi_unlock(post->requests);
-    }
+    if (post->requests)
+        ofi_withdraw(post->requests, post->key);
     if (post->counter)
         ofi_counter_undo(post->counter, post->by_counter);
 

@@ -76,7 +76,7 @@ FT_INLINE void ofi_post_describe(struct ofi_post *post, struct ofi_endpoint *end
     unsigned kind = side->order | (receive ? OFI_RECEIVE : 0);
     if (receive && FT_UNLIKELY(flags & (FI_PEEK | FI_MULTI_RECV)))
         kind = flags & FI_PEEK ? OFI_PEEK : OFI_RECEIVE | OFI_MULTI_RECEIVE;
-    ofi_expect(post->requests, post->key, &post->span, &post->transfer, endpoint, kind);
+    ofi_expect(post->requests, receive, post->key, &post->span, &post->transfer, endpoint, kind);
 }
 
 FT_INLINE void ofi_post_accepted(const struct ofi_post *post, bool receive)

@@ -15,10 +15,13 @@ enum ofi_request_flag {
     OFI_RECEIVE = 4,       /* its completion says how much arrived */
     OFI_MULTI_RECEIVE = 8, /* it completes once for each message */
     OFI_PEEK = 16,         /* it only looks for a message */
+    OFI_BEHIND = 32,       /* an older request has its key */
 };
 
 /* A request's `user` is the state of the endpoint that it was posted to. */
 struct ofi_requests {
+    /* The latest transmit and receive, which tend to complete next, wait outside the table. Free if `op` is 0. */
+    struct ft_request newest[2];
     struct ft_pending pending;
     bool serialized; /* needs no lock */
 };
@@ -41,30 +44,35 @@ FT_INLINE void ofi_unlock(struct ofi_requests *requests)
         ft_unlock(&requests->pending.lock);
 }
 
-/* For a request about to be added while `oldest` has its key: returns its flags. */
-FT_INLINE unsigned ofi_share_key(struct ft_request *oldest, const void *endpoint, unsigned flags)
-{
-    const bool in_order = (flags & oldest->flags & OFI_IN_ORDER) && oldest->user == (uintptr_t)endpoint;
-    if (in_order && !(oldest->flags & OFI_AMBIGUOUS))
-        return flags;
-    oldest->flags |= OFI_AMBIGUOUS;
-    return flags | OFI_AMBIGUOUS;
-}
+/* Moves the newest requests into the table, so that it has them all. The lock is held. */
+void ofi_file_newest(struct ofi_requests *requests);
 
-FT_INLINE void ofi_expect(struct ofi_requests *requests, uint64_t key, const struct ft_span *span,
+/* Frees `place`, one of `newest`, for a request with `key`, and returns that request's flags. */
+unsigned ofi_make_way(struct ofi_requests *requests, struct ft_request *place, uint64_t key, const void *endpoint,
+                      unsigned flags);
+
+FT_INLINE void ofi_expect(struct ofi_requests *requests, bool receive, uint64_t key, const struct ft_span *span,
                           const struct ft_transfer *transfer, const void *endpoint, unsigned flags)
 {
     ofi_lock(requests);
-    struct ft_request *oldest = ft_pending_find(&requests->pending, key);
-    if (FT_UNLIKELY(oldest))
-        flags = ofi_share_key(oldest, endpoint, flags);
-    struct ft_request *request = ft_pending_add(&requests->pending, key, span, transfer);
-    if (FT_LIKELY(request)) {
-        request->user = (uintptr_t)endpoint;
-        request->flags = (uint16_t)flags;
-    }
+    struct ft_request *request = &requests->newest[receive];
+    if (request->op || requests->pending.count)
+        flags = ofi_make_way(requests, request, key, endpoint, flags);
+    request->key = key;
+    request->start_ns = span->start_ns;
+    request->site = span->site;
+    request->bytes = transfer->bytes;
+    request->user = (uintptr_t)endpoint;
+    request->peer = transfer->peer;
+    request->op = span->op;
+    request->inside = (uint16_t)span->outer;
+    request->flags = (uint16_t)flags;
+    request->channel = transfer->channel;
     ofi_unlock(requests);
 }
+
+/* Takes out the latest request with `key`, whose post failed after all. */
+void ofi_withdraw(struct ofi_requests *requests, uint64_t key);
 
 FT_INLINE uint64_t ofi_total_size(const struct iovec *parts, size_t count)
 {

@@ -79,6 +79,7 @@ def test_a_stale_library_path_picks_a_copy_without_verbs(without_verbs):
     assert f"take {without_verbs.parent} out of LD_LIBRARY_PATH" in finding["fix"]
 
 
+@pytest.mark.provokes("wrong-lib", real=False)
 def test_a_stale_prefix_picks_a_copy_without_verbs(without_verbs):
     """Open MPI's components find the libfabric of their own installation through their run path."""
     pinned = program("libfabric/scenarios.c", "-lfabric", f"-Wl,-rpath,{without_verbs.parent}")

@@ -61,6 +61,13 @@ static inline uint64_t now_ns(void)
     return (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
 }
 
+static inline void set_least_room(const struct pair *pair, const struct side *side)
+{
+    if (pair->least_room)
+        CHECK(
+            fi_setopt(&side->receiver->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &pair->least_room, sizeof(size_t)));
+}
+
 static inline void open_side(struct pair *pair, struct side *side)
 {
     struct fi_cq_attr queue_attr = {.format = pair->format ? pair->format : FI_CQ_FORMAT_TAGGED};
@@ -93,6 +100,8 @@ static inline void open_side(struct pair *pair, struct side *side)
         CHECK(fi_enable(side->receiver));
     }
     CHECK(fi_enable(side->endpoint));
+    if (!option_first)
+        set_least_room(pair, side);
 
     char name[NAME_SIZE] = "";
     size_t size = sizeof name;

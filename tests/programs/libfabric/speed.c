@@ -1,4 +1,4 @@
-/* speed BYTES THREADS safe|domain: prints the nanoseconds of CPU time that a message takes, in the best of many rounds.
+/* speed BYTES THREADS safe|domain: prints the nanoseconds that a message takes, in the best of many rounds.
  */
 #include "pair.h"
 
@@ -16,13 +16,6 @@ struct worker {
     double best_ns;
 };
 
-static double thread_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 /* A message is two posts, and the polls that bring both completions. */
 static void *measure(void *argument)
 {
@@ -33,13 +26,13 @@ static void *measure(void *argument)
     const size_t messages = size * ROUND_MESSAGES > ROUND_BYTES ? ROUND_BYTES / size : ROUND_MESSAGES;
     pthread_barrier_wait(&ready);
     for (int round = 0; round < ROUNDS; round++) {
-        const double start = thread_ns();
+        const uint64_t start = now_ns();
         for (size_t i = 0; i < messages; i++) {
             POST(pair, fi_trecv(pair->b.receiver, incoming, size, NULL, FI_ADDR_UNSPEC, TAG, 0, &received));
             POST(pair, fi_tsend(pair->a.sender, outgoing, size, NULL, pair->b.address, TAG, &sent));
             await(pair, 1, 1);
         }
-        const double ns = (thread_ns() - start) / (double)messages;
+        const double ns = (double)(now_ns() - start) / (double)messages;
         if (!round || ns < worker->best_ns)
             worker->best_ns = ns;
     }
