@@ -37,7 +37,7 @@ def test_init_in_a_librarys_constructor():
     assert job.trace.why()["run"]["outcome"] == "finished"
 
 
-@pytest.mark.parametrize("mode", ["profile", "full"])
+@pytest.mark.parametrize("mode", ["profile", pytest.param("full", marks=pytest.mark.long)])
 @pytest.mark.parametrize("mpi", DEBIAN_MPIS)
 def test_64_threads(mpi, mode):
     assert_all_matched(stress(mpi, "threads", 200, env={"FABTRACE_MODE": mode}).trace, THREADS * 201)

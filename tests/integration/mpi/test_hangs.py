@@ -62,6 +62,7 @@ def test_stopped_rank(ranks):
     assert ("4,6", "MPI_Waitall", CULPRIT) in places(unfinished), "the other neighbours' messages have arrived"
 
 
+@pytest.mark.long
 def test_polling_loop_is_waiting():
     unfinished = hang("poll")
     assert places(unfinished)[0][:2] == (CULPRIT, None)
