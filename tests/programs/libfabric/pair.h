@@ -92,9 +92,10 @@ static inline void open_side(struct pair *pair, struct side *side)
         CHECK(fi_cntr_open(pair->domain, &(struct fi_cntr_attr){.wait_obj = FI_WAIT_NONE}, &pair->counter, NULL));
         CHECK(fi_ep_bind(side->sender, &pair->counter->fid, FI_SEND));
     }
-    if (pair->least_room)
-        CHECK(
-            fi_setopt(&side->receiver->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &pair->least_room, sizeof(size_t)));
+    /* libfabric 2 reads this option when the endpoint is enabled; 1.17's shm crashes if it comes before that. */
+    const bool option_first = FI_MAJOR(fi_version()) > 1;
+    if (option_first)
+        set_least_room(pair, side);
     if (scalable) {
         CHECK(fi_enable(side->sender));
         CHECK(fi_enable(side->receiver));

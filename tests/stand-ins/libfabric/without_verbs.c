@@ -17,6 +17,11 @@ void fi_log(const struct fi_provider *provider, enum fi_log_level level, enum fi
     (void)provider, (void)level, (void)subsystem, (void)function, (void)line, (void)format;
 }
 
+uint32_t fi_version(void)
+{
+    return FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION);
+}
+
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags, const struct fi_info *hints,
                struct fi_info **info)
 {
