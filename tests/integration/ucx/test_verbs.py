@@ -20,7 +20,8 @@ def packets_sent(result):
 
 @pytest.fixture(scope="module")
 def guest():
-    openmpi = f"traced mpirun.openmpi -n 2 --oversubscribe --mca pml_ucx_devices any {{}} {OPENMPI.program(PINGPONG)}"
+    pingpong = OPENMPI.program(PINGPONG)
+    openmpi = f"traced mpirun.openmpi -n 2 --bind-to none --oversubscribe --mca pml_ucx_devices any {{}} {pingpong}"
     cases = {
         "perftest": f"UCX_TLS=^sm {PERFTEST}",
         "uct": f"traced pair ucx_perftest -d rxe0:1 -x rc_verbs -t am_lat -n {ITERATIONS} -w {WARM_UP}",
