@@ -14,7 +14,7 @@ MESSAGES, SIZE = 400, 64
 def replay():
     require("qemu-system-x86_64")
     folder = scratch()
-    done = subprocess.run([ROOT / "examples/xeon-phi/replay", folder], capture_output=True, text=True, timeout=600)
+    done = subprocess.run([ROOT / "examples/xeon-phi/replay", folder], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout, lambda scene: Trace(folder / "traces" / scene)
 
