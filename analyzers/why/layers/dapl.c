@@ -20,7 +20,7 @@ static enum verdict verdict_of(const struct process *process, const struct dapl_
 static void add_untried(struct why *why, const struct process *process)
 {
     const char *fabric = intel_mpi_fabric(process, SCOPE_BETWEEN_HOSTS);
-    struct candidate candidate = {.layer = FT_LAYER_DAPL, .name = "dapl", .fabric = FABRIC_DAPL};
+    struct candidate candidate = {.layer = FT_LAYER_DAPL, .name = "fabric", .fabric = FABRIC_DAPL};
     if (intel_mpi_of(process) == INTEL_MPI_CURRENT) {
         candidate.verdict = VERDICT_ABSENT;
         candidate.reason = "Intel MPI has had no DAPL since its 2019 release";

@@ -42,7 +42,7 @@ def test_the_second_failure_is_another(replay):
     "scene, fabric, setting",
     [
         ("tcp", "tcp", "I_MPI_FABRICS=tcp"),
-        ("dapl", "dapl", "I_MPI_FABRICS=dapl"),
+        ("dapl", "dapl", "I_MPI_DAPL_PROVIDER=ofa-v2-scif0"),
         ("ofa", "verbs", "I_MPI_FABRICS=ofa"),
     ],
 )
