@@ -21,10 +21,15 @@ struct leg {
     uint64_t bytes;
 };
 
+struct busiest {
+    struct path *path;
+    uint64_t bytes;
+};
+
 /* What is known of one process's traffic; `why->routes` holds these. */
 struct traffic {
-    struct path *busiest[SCOPES];
-    uint64_t busiest_bytes[SCOPES], carried_bytes[SCOPES];
+    struct busiest of_all[SCOPES], of_mpi[SCOPES];
+    uint64_t mpi_bytes[SCOPES];
     unsigned fabrics;
 };
 
@@ -41,7 +46,7 @@ static struct traffic *traffic_of(struct why *why, const struct process *process
 const struct path *why_path_of(const struct why *why, const struct process *process, enum scope scope)
 {
     const struct traffic *traffic = g_hash_table_lookup(why->routes, process);
-    return traffic ? traffic->busiest[scope] : NULL;
+    return traffic ? traffic->of_all[scope].path : NULL;
 }
 
 bool why_used(const struct why *why, const struct process *process, enum fabric fabric)
@@ -162,17 +167,22 @@ static void stack_route(struct path *path, enum ft_layer layer, const struct rou
     }
 }
 
+static void keep_busier(struct busiest *busiest, struct path *path, uint64_t bytes)
+{
+    if (!busiest->path || busiest->path->fabric == FABRIC_SELF ||
+        (bytes > busiest->bytes && path->fabric != FABRIC_SELF))
+        *busiest = (struct busiest){path, bytes};
+}
+
 static void join(struct why *why, const struct process *process, struct path *path, uint64_t bytes)
 {
     struct traffic *traffic = traffic_of(why, process);
     ranks_add(&path->ranks, process->rank);
     traffic->fabrics |= 1U << path->fabric;
-    traffic->carried_bytes[path->scope] += bytes;
-    const struct path *busiest = traffic->busiest[path->scope];
-    if (!busiest || busiest->fabric == FABRIC_SELF ||
-        (bytes > traffic->busiest_bytes[path->scope] && path->fabric != FABRIC_SELF)) {
-        traffic->busiest[path->scope] = path;
-        traffic->busiest_bytes[path->scope] = bytes;
+    keep_busier(&traffic->of_all[path->scope], path, bytes);
+    if (path->layers & FT_LAYER_BIT(FT_LAYER_MPI) && path->fabric != FABRIC_SELF) {
+        keep_busier(&traffic->of_mpi[path->scope], path, bytes);
+        traffic->mpi_bytes[path->scope] += bytes;
     }
 }
 
@@ -284,14 +294,13 @@ static void add_inferred(struct why *why, const struct process *process, enum sc
 
 static struct path *mpi_path_of(struct why *why, const struct process *process, enum scope scope)
 {
-    struct path *path = traffic_of(why, process)->busiest[scope];
-    return path && path->layers & FT_LAYER_BIT(FT_LAYER_MPI) && path->fabric != FABRIC_SELF ? path : NULL;
+    return traffic_of(why, process)->of_mpi[scope].path;
 }
 
 static void infer_from_sends(struct why *why, const struct process *process, const struct demand *demand)
 {
     for (enum scope scope = SCOPE_WITHIN_HOST; scope <= SCOPE_BETWEEN_HOSTS; scope++) {
-        const uint64_t carried = mpi_path_of(why, process, scope) ? traffic_of(why, process)->carried_bytes[scope] : 0;
+        const uint64_t carried = traffic_of(why, process)->mpi_bytes[scope];
         const uint64_t asked = demand->bytes[scope];
         const bool mostly_unseen = scope == SCOPE_WITHIN_HOST && asked / 2 > carried + UNACCOUNTED_BYTES;
         if (demand->sends[scope] && (!mpi_path_of(why, process, scope) || mostly_unseen))

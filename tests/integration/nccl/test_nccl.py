@@ -79,7 +79,7 @@ def test_its_paths_are_apart_from_mpis():
     both = OPENMPI.program("nccl/with_mpi.c")
     paths = run([*OPENMPI.launcher(2), "--mca", "btl", "self,tcp", both, command()[1]]).trace.why()["paths"]
     owners = [path["stack"][0] for path in paths if path["fabric"] == "tcp"]
-    assert {"MPI" if "MPI" in owner else owner for owner in owners} == {"MPI", "NCCL"}
+    assert sorted("MPI" if "MPI" in owner else owner for owner in owners) == ["MPI", "NCCL"]
 
 
 @pytest.mark.long
