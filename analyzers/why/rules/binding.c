@@ -118,12 +118,13 @@ static void shared_cpus(struct why *why)
 }
 RUN_RULE(shared_cpus);
 
-/* Whether threads besides the main one did much of the work, and kept being pushed off their CPU. */
+/* Whether other threads did most of the work, which a library's helpers do not, and kept being pushed off their CPU. */
 static bool threads_competed(const struct process *process)
 {
     const double others_ns = cpu_time(process, "process_ns") - cpu_time(process, "run_ns");
     const double preempted = cpu_time(process, "process_preempted") - cpu_time(process, "preempted");
-    return others_ns >= busy_threads_ns && preempted * longest_turn_ns >= others_ns;
+    return others_ns >= busy_threads_ns && others_ns > 2 * cpu_time(process, "run_ns") &&
+           preempted * longest_turn_ns >= others_ns;
 }
 
 /* With OMP_PROC_BIND or OMP_PLACES, the one CPU of the main thread says nothing about the others. */

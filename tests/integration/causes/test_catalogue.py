@@ -43,7 +43,9 @@ def test_the_index_lists_every_cause_in_order():
 def test_every_cause_has_a_page_with_its_symptom_evidence_and_fix():
     pages = {path.stem: path.read_text() for path in (ROOT / "docs/causes").glob("*.md")}
     assert sorted(pages) == sorted(CAUSES)
-    assert not [name for name, text in pages.items() if not {"## Symptom", "## Evidence", "## Fix"} <= set(text.splitlines())]
+    assert not [
+        name for name, text in pages.items() if not {"## Symptom", "## Evidence", "## Fix"} <= set(text.splitlines())
+    ]
 
 
 @pytest.mark.parametrize("kind", ["provokes", "near_miss"])

@@ -33,7 +33,10 @@ def test_ofed_for_another_kernel_is_the_root_of_a_missing_driver():
     findings = doctor(setup=sysfs("mlx5-ib", changes={**ofed(OLD_RELEASE), **gone}))
     summary = first_finding(findings, "ofed-kernel-mismatch")["summary"]
     assert summary == f"MLNX_OFED_LINUX-23.10-1.1.9.0 was built for kernel {OLD_RELEASE}, but {RELEASE} is running."
-    assert (findings["findings"][1]["cause"], findings["findings"][1]["follows_from"]) == ("port-driver", "ofed-kernel-mismatch")
+    assert (findings["findings"][1]["cause"], findings["findings"][1]["follows_from"]) == (
+        "port-driver",
+        "ofed-kernel-mismatch",
+    )
 
 
 @pytest.mark.provokes("ofed-kernel-mismatch", real=False)
@@ -88,12 +91,17 @@ def test_errors_that_rise_during_the_run():
 @pytest.mark.near_miss("degraded-link")
 @pytest.mark.near_miss("congestion")
 def test_old_errors_and_the_waits_of_a_busy_link():
-    trace = counting({"symbol_error": 65535, "port_xmit_wait": 10**12}, {"port_xmit_wait": 10**12 + 10**7, "port_xmit_data": 10**10})
+    trace = counting(
+        {"symbol_error": 65535, "port_xmit_wait": 10**12},
+        {"port_xmit_wait": 10**12 + 10**7, "port_xmit_data": 10**10},
+    )
     assert_no_finding(trace, "degraded-link")
     assert_no_finding(trace, "congestion")
 
 
 @pytest.mark.provokes("congestion", real=False)
 def test_a_port_that_mostly_waits():
-    finding = first_finding(counting({}, {"port_xmit_wait": 10**9, "port_xmit_data": 10**9}), "congestion", "warning")
+    finding = first_finding(
+        counting({}, {"port_xmit_wait": 10**9, "port_xmit_data": 10**9}), "congestion", "warning"
+    )
     assert finding["confidence"] == "suspected"

@@ -47,7 +47,10 @@ def test_a_kernel_that_copies_pinned_pages_needs_no_protection(guest):
 @pytest.mark.provokes("exhaustion", real=False)
 def test_queue_pairs_run_out(guest):
     finding = first_finding(guest["too many pairs"].trace, "exhaustion")
-    assert (finding["summary"], finding["confidence"]) == ("The adapter ran out of queue pairs: it has 32.", "confirmed")
+    assert (finding["summary"], finding["confidence"]) == (
+        "The adapter ran out of queue pairs: it has 32.",
+        "confirmed",
+    )
 
 
 @pytest.mark.provokes("idle-rails")

@@ -18,8 +18,10 @@ def on_both_hosts(command: str) -> str:
 
 
 def second_network(name: str, address: str) -> str:
-    return on_both_hosts(f"ip link add {name} up type bridge; ip link add port up master {name} type veth peer name other; "
-                         f"ip link set other up; ip address add {address} dev {name}")
+    return on_both_hosts(
+        f"ip link add {name} up type bridge; ip link add port up master {name} type veth peer name other; "
+        f"ip link set other up; ip address add {address} dev {name}"
+    )
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,17 @@ CASES = {
         "exhaustion", MPICH, ranks=4, options=("prlimit", "--nofile=28"), env={"UCX_TLS": "tcp", "MPIR_CVAR_NOLOCAL": 1}
     ),
     "open-mpi/ompi/issues/7130": Case(
-        "exhaustion", OPENMPI, ranks=4, hosts=2, options=("--mca", "btl_tcp_port_min_v4", 8445, "--mca", "btl_tcp_port_range_v4", 1)
+        "exhaustion",
+        OPENMPI,
+        ranks=4,
+        hosts=2,
+        options=("--mca", "btl_tcp_port_min_v4", 8445, "--mca", "btl_tcp_port_range_v4", 1),
     ),
     "openucx/ucx/issues/4224": Case("cma-blocked", MPICH, options=("unshare", "--user", "--map-current-user")),
     "openucx/ucx/issues/9383": Case("wrong-iface", MPICH, hosts=2, setup=second_network("docker0", "172.17.0.1/16")),
-    "bayesiancook/pbmpi/issues/1": Case("wrong-iface", OPENMPI, hosts=2, setup=second_network("docker0", "172.17.0.1/16")),
+    "bayesiancook/pbmpi/issues/1": Case(
+        "wrong-iface", OPENMPI, hosts=2, setup=second_network("docker0", "172.17.0.1/16")
+    ),
     "jbornschein/mpi4py-examples/issues/11": Case(
         "wrong-iface", OPENMPI, hosts=2, setup=second_network("wlan0", "169.254.140.1$k/16")
     ),
@@ -70,8 +78,14 @@ UNPRIVILEGED = "setpriv --bounding-set -all --inh-caps -all"
 
 # The cause, and a script for the Soft-RoCE guest.
 GUEST_CASES = {
-    "NVIDIA/nccl-tests/issues/206": ("memlock", f"ulimit -l 8192; traced {UNPRIVILEGED} ibv_rc_pingpong -g 1 -s 16000000"),
-    "ai4d-iasc/trixie/issues/81": ("memlock", f"ulimit -l unlimited; ulimit -Sl 64; traced timeout 30 {UNPRIVILEGED} MPICH"),
+    "NVIDIA/nccl-tests/issues/206": (
+        "memlock",
+        f"ulimit -l 8192; traced {UNPRIVILEGED} ibv_rc_pingpong -g 1 -s 16000000",
+    ),
+    "ai4d-iasc/trixie/issues/81": (
+        "memlock",
+        f"ulimit -l unlimited; ulimit -Sl 64; traced timeout 30 {UNPRIVILEGED} MPICH",
+    ),
     "SoftRoCE/rxe-dev/issues/49": (
         "missing-userlib",
         "mount --bind /dev/null $(realpath /usr/lib/*/libibverbs/librxe-rdmav*.so); traced ibv_devices",
@@ -79,7 +93,10 @@ GUEST_CASES = {
     "SoftRoCE/rxe-dev/issues/65": ("missing-userlib", "hide /etc/libibverbs.d; traced timeout 20 rdma_server"),
     "SymbioticLab/Justitia/issues/3": ("gid", "traced pair ibv_rc_pingpong"),
     "openucx/ucx/pull/6215": ("no-devnode", "hide /dev/infiniband; traced ucx_info -e -u t"),
-    "openucx/ucx/issues/9207": ("not-built", "hide /usr/lib/*/ucx; UCX_TLS=^sm traced pair ucx_perftest -t tag_lat -n 100 -w 10"),
+    "openucx/ucx/issues/9207": (
+        "not-built",
+        "hide /usr/lib/*/ucx; UCX_TLS=^sm traced pair ucx_perftest -t tag_lat -n 100 -w 10",
+    ),
     # Last, since the module stays unloaded.
     "ovis-hpc/ldms/issues/127": ("no-devnode", "rmmod rdma_ucm; traced timeout 20 rping -s"),
 }

@@ -22,11 +22,15 @@ def open_mpi_without_fabrics(setup: str):
 
 
 def ucx_without_modules(setup: str):
-    return trace_of(MPICH, hosts=2, setup=setup + "for k in 1 2; do on-host node$k 'mount -t tmpfs none /usr/lib/*/ucx'; done")
+    return trace_of(
+        MPICH, hosts=2, setup=setup + "for k in 1 2; do on-host node$k 'mount -t tmpfs none /usr/lib/*/ucx'; done"
+    )
 
 
 @pytest.mark.provokes("not-built", real=False)
-@pytest.mark.parametrize(("job", "words"), [(open_mpi_without_fabrics, "no transport for it"), (ucx_without_modules, "no verbs module")])
+@pytest.mark.parametrize(
+    ("job", "words"), [(open_mpi_without_fabrics, "no transport for it"), (ucx_without_modules, "no verbs module")]
+)
 def test_a_build_without_verbs(job, words):
     assert words in first_finding(job(infiniband()), "not-built", "warning")["summary"]
 
@@ -70,10 +74,15 @@ def test_shared_memory_is_enough_on_one_host():
 @pytest.mark.provokes("wrong-iface")
 def test_a_host_with_only_loopback():
     options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp"]
-    assert "no network but lo" in first_finding(trace_of(OPENMPI5, *options, setup="ip link delete eth0"), "wrong-iface")["summary"]
+    assert (
+        "no network but lo"
+        in first_finding(trace_of(OPENMPI5, *options, setup="ip link delete eth0"), "wrong-iface")["summary"]
+    )
 
 
 @pytest.mark.long
 @pytest.mark.provokes("cma-blocked")
 def test_open_mpi_with_a_process_namespace_for_each_rank():
-    assert "process namespace" in first_finding(trace_of(OPENMPI, "unshare", "--pid", "--fork"), "cma-blocked")["summary"]
+    assert (
+        "process namespace" in first_finding(trace_of(OPENMPI, "unshare", "--pid", "--fork"), "cma-blocked")["summary"]
+    )

@@ -77,7 +77,9 @@ def test_seccomp_blocks_cma(mpi):
 @pytest.mark.provokes("cma-blocked")
 @pytest.mark.parametrize("transports", ["sysv,cma,self", "posix,self"])
 def test_a_user_namespace_for_each_rank_blocks_cma(transports):
-    trace = exchange(MPICH, size=MIB, wrapper=["unshare", "--user", "--map-current-user"], env={"UCX_TLS": transports}).trace
+    trace = exchange(
+        MPICH, size=MIB, wrapper=["unshare", "--user", "--map-current-user"], env={"UCX_TLS": transports}
+    ).trace
     assert "user namespace" in first_finding(trace, "cma-blocked")["summary"]
 
 
@@ -181,7 +183,9 @@ def test_a_port_in_use_is_passed_over():
 
 
 def with_xpmem(changes: dict):
-    return exchange(ranks=1, env={"LD_PRELOAD": library("causes/empty.c", name="libxpmem.so.0")}, setup=sysfs(changes=changes))
+    return exchange(
+        ranks=1, env={"LD_PRELOAD": library("causes/empty.c", name="libxpmem.so.0")}, setup=sysfs(changes=changes)
+    )
 
 
 XPMEM_FILE = f"/usr/lib/modules/{os.uname().release}/extra/xpmem.ko"
@@ -218,7 +222,9 @@ def test_a_transfer_fails_between_ranks_that_each_have_only_their_own_gpu():
     first, second = (sysfs("nvidia", changes={f"/dev/nvidia{hidden}": None}) for hidden in (1, 0))
     wrapper = ["unshare", "--mount", *in_shell(f"if ((OMPI_COMM_WORLD_RANK)); then {second}; else {first}; fi")]
     invalid_size = -1
-    result = exchange(size=invalid_size, wrapper=wrapper, env={"LD_PRELOAD": library("causes/empty.c", name="libcuda.so.1")})
+    result = exchange(
+        size=invalid_size, wrapper=wrapper, env={"LD_PRELOAD": library("causes/empty.c", name="libcuda.so.1")}
+    )
     assert "cannot see each other's GPUs" in first_finding(result.trace, "gpu-visibility", "warning")["summary"]
 
 

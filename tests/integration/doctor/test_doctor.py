@@ -58,7 +58,12 @@ def test_under_a_launcher_one_report_names_the_odd_host(mpi):
 
 def test_under_srun():
     step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_NTASKS=2"
-    launcher = ["bash", "-c", f'for n in 0 1; do on-host node$((n + 1)) {step} SLURM_PROCID=$n "$@" & done; wait', "srun"]
+    launcher = [
+        "bash",
+        "-c",
+        f'for n in 0 1; do on-host node$((n + 1)) {step} SLURM_PROCID=$n "$@" & done; wait',
+        "srun",
+    ]
     run = doctor(launcher=launcher, hosts=2)["run"]
     assert (run["hosts"], run["job"]) == (2, "7.0")
 
@@ -75,11 +80,16 @@ def test_a_finding_shows_how_its_host_differs():
     document = doctor(launcher=OPENMPI.launcher(2, hosts=2), hosts=2, setup=f"{sysfs('mlx5-ib')}\non-host node2 {down}")
     by_cause = {finding["cause"]: finding for finding in document["findings"]}
     assert by_cause["port-driver"]["hosts"] == "node2"
-    assert any("active RDMA ports is 0 for rank 1 (node2), and 1 for rank 0" in line for line in by_cause["port-driver"]["evidence"])
+    assert any(
+        "active RDMA ports is 0 for rank 1 (node2), and 1 for rank 0" in line
+        for line in by_cause["port-driver"]["evidence"]
+    )
     assert by_cause["ranks-disagree"]["follows_from"] == "port-driver"
 
 
-@pytest.mark.parametrize(("options", "message"), [(["--timeout", "0"], "--timeout"), (["-o", "/proc/none"], "cannot write to /proc/none")])
+@pytest.mark.parametrize(
+    ("options", "message"), [(["--timeout", "0"], "--timeout"), (["-o", "/proc/none"], "cannot write to /proc/none")]
+)
 def test_a_wrong_call(options, message):
     assert message in fabtrace("doctor", *options, status=2).stderr
 

@@ -7,7 +7,9 @@ from harness import OPENMPI, ROOT, require, run
 def ring(hosts: int, setup: str = "", seconds: int = 30):
     command = [*OPENMPI.launcher(hosts, hosts=hosts), OPENMPI.program(ROOT / "examples/ring.c"), seconds]
     result = run(command, hosts=hosts, setup=setup, check=False)
-    return result.status, {line.split()[0]: line.split("MB/s  ")[1] for line in result.stdout.splitlines() if " -> " in line}
+    return result.status, {
+        line.split()[0]: line.split("MB/s  ")[1] for line in result.stdout.splitlines() if " -> " in line
+    }
 
 
 def test_every_link_of_an_odd_ring_answers():
@@ -18,7 +20,9 @@ def test_every_link_of_an_odd_ring_answers():
 
 @pytest.mark.long
 def test_the_links_of_a_slow_host_are_marked():
-    status, links = ring(4, f"on-host node3 {require('tc')} qdisc add dev eth0 root tbf rate 20mbit burst 64k latency 1s")
+    status, links = ring(
+        4, f"on-host node3 {require('tc')} qdisc add dev eth0 root tbf rate 20mbit burst 64k latency 1s"
+    )
     assert (status, links["node2"], links["node3"]) == (1, "SLOW", "SLOW")
 
 

@@ -46,11 +46,20 @@ def equipped() -> Trace:
 
 def test_rdma_devices(equipped):
     device = by_subject(equipped, "rdma-device")["mlx5_0"]
-    expected = {"driver": "mlx5_core", "uverbs": "uverbs0", "firmware": "22.31.1014", "pcie_speed": "16000", "pcie_width": "16"}
+    expected = {
+        "driver": "mlx5_core",
+        "uverbs": "uverbs0",
+        "firmware": "22.31.1014",
+        "pcie_speed": "16000",
+        "pcie_width": "16",
+    }
     assert expected.items() <= device.items()
     port = by_subject(equipped, "rdma-port")["mlx5_0:1"]
     assert {"state": "ACTIVE", "link_layer": "Ethernet", "netdev": "eth0", "pkeys": "0=0xffff"}.items() <= port.items()
-    assert [(gid["index"], gid["type"]) for gid in facts(equipped, "rdma-gid")][2:] == [("2", "IB/RoCE v1"), ("3", "RoCE v2")]
+    assert [(gid["index"], gid["type"]) for gid in facts(equipped, "rdma-gid")][2:] == [
+        ("2", "IB/RoCE v1"),
+        ("3", "RoCE v2"),
+    ]
     assert [counters["when"] for counters in facts(equipped, "port-counters")] == ["start", "end"]
     assert by_subject(equipped, "device-node")["/dev/infiniband/uverbs0"]["mode"] == "0666"
 
@@ -59,7 +68,9 @@ def test_the_machine(equipped):
     eth0 = by_subject(equipped, "interface")["eth0"]
     assert (eth0["addresses"], eth0["mtu"], eth0["up"]) == ("192.0.2.1/24", "9000", "1")
     assert facts(equipped, "kernel")[0]["release"] == os.uname().release
-    assert {"version": "MLNX_OFED_LINUX-5.4-3.0.3.0", "built_for": "5.4.0-1-generic"}.items() <= facts(equipped, "ofed")[0].items()
+    assert {"version": "MLNX_OFED_LINUX-5.4-3.0.3.0", "built_for": "5.4.0-1-generic"}.items() <= facts(
+        equipped, "ofed"
+    )[0].items()
     modules = by_subject(equipped, "module")
     assert (modules["nvidia_peermem"]["out_of_tree"], modules["ib_core"]["out_of_tree"]) == ("1", "0")
     assert modules["xpmem"]["version"] == "2.6.5"
@@ -120,7 +131,8 @@ def test_a_missing_symbol_is_no_failed_load():
 
 
 @pytest.mark.parametrize(
-    ("fault", "call", "argument"), [("/dev/xpmem", "open", "path=/dev/xpmem"), ("resolve", "getaddrinfo", "name=nowhere.invalid")]
+    ("fault", "call", "argument"),
+    [("/dev/xpmem", "open", "path=/dev/xpmem"), ("resolve", "getaddrinfo", "name=nowhere.invalid")],
 )
 def test_a_failed_system_call_is_tied_to_the_call_it_happened_in(fault, call, argument):
     (error,) = [error for error in faulty(fault).trace.why()["errors"] if error["call"] == call]

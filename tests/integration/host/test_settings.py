@@ -59,7 +59,11 @@ def test_the_users_open_mpi_file_has_its_comments_and_blanks(mpi):
     text = b"# btl = no\n\n// btl = no\n/* btl = no\n btl = no */\n\t btl\t=  self,tcp  \nmpi_show_handle_leaks=0"
     result = hello(mpi, files={".openmpi/mca-params.conf": text})
     path = str(result.folder / ".openmpi/mca-params.conf")
-    found = {(fact["subject"], fact["value"], fact["line"]) for fact in facts(result.trace, "setting") if fact["origin"] == path}
+    found = {
+        (fact["subject"], fact["value"], fact["line"])
+        for fact in facts(result.trace, "setting")
+        if fact["origin"] == path
+    }
     assert found == {("OMPI_MCA_btl", "self,tcp", "6"), ("OMPI_MCA_mpi_show_handle_leaks", "0", "7")}
 
 
@@ -105,7 +109,12 @@ def test_a_file_written_like_a_shell_script(mpi, file, line, stray):
 
 @pytest.mark.provokes("bad-setting")
 def test_misspelt_names_get_a_suggestion():
-    slips = {"FI_PROVDER": "FI_PROVIDER", "ucx_tls": "UCX_TLS", "OMPI_MCA_blt": "OMPI_MCA_btl", "UCX_NET_DEVICE": "UCX_NET_DEVICES"}
+    slips = {
+        "FI_PROVDER": "FI_PROVIDER",
+        "ucx_tls": "UCX_TLS",
+        "OMPI_MCA_blt": "OMPI_MCA_btl",
+        "UCX_NET_DEVICE": "UCX_NET_DEVICES",
+    }
     findings = hello(env=dict.fromkeys(slips, "x")).trace.why()["findings"]
     assert {finding["summary"] for finding in findings if finding["cause"] == "bad-setting"} == {
         f"{slip} is not a known variable, so it has no effect. Did you mean {name}?" for slip, name in slips.items()
