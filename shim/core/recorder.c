@@ -1,6 +1,7 @@
 #include "core/recorder.h"
 
 #include "core/background.h"
+#include "core/biased_lock.h"
 #include "core/identity.h"
 #include "core/settings.h"
 #include "record/journal.h"
@@ -55,6 +56,7 @@ static void note_alive(void)
 static void heartbeat(void)
 {
     static atomic_uint never;
+    ft_allow_bias();
     while (!ft_background_is_alone()) {
         ft_await(&never, 1, HEARTBEAT_MS * FT_MILLISECOND);
         note_alive();

@@ -8,7 +8,7 @@
 #ifndef FT_PENDING_H
 #define FT_PENDING_H
 
-#include "core/lock.h"
+#include "core/biased_lock.h"
 #include "record/span.h"
 
 struct ft_request {
@@ -30,7 +30,7 @@ struct ft_pending {
     uint32_t *buckets;
     uint32_t bucket_mask;
     uint32_t count, used, capacity, free;
-    struct ft_lock lock;
+    struct ft_biased_lock lock;
 };
 
 FT_COLD bool ft_pending_grow(struct ft_pending *pending);

@@ -22,10 +22,10 @@ static void post_and_complete(uint64_t key)
         return;
     const struct ft_transfer transfer = {
         .bytes = key % 100, .peer = ft_peer("peer", true), .channel = ft_channel(FT_LAYER_VERBS, "rc", "device", NULL)};
-    ft_lock(&pending.lock);
+    ft_biased_lock(&pending.lock);
     ft_pending_add(&pending, key, &span, &transfer);
     const struct ft_request request = *ft_pending_take(&pending, key);
-    ft_unlock(&pending.lock);
+    ft_biased_unlock(&pending.lock);
     ft_span_sent(&span, transfer.channel, transfer.peer, transfer.bytes);
     ft_span_end(&span, &transfer);
     ft_complete(span.thread, &request, request.bytes, false, ft_now());

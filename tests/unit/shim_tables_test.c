@@ -1,8 +1,9 @@
-/* The shim's two hash tables, each against a plain array. */
+/* The shim's two hash tables, each against a plain array, and the lock for requests. */
 #include "unit.h"
 
 #include "record/pending.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { KEYS = 300, STEPS = 200000 };
@@ -82,11 +83,47 @@ TEST(a_request_in_flight_takes_at_most_64_bytes)
     ft_pending_clear(&pending);
 }
 
+enum { INCREMENTS = 20000 };
+
+struct guarded {
+    struct ft_biased_lock lock;
+    volatile long count;
+};
+
+static void *increment(void *pointer)
+{
+    struct guarded *guarded = pointer;
+    for (int i = 0; i < INCREMENTS; i++) {
+        ft_biased_lock(&guarded->lock);
+        guarded->count++;
+        ft_biased_unlock(&guarded->lock);
+    }
+    return NULL;
+}
+
+TEST(a_biased_lock_excludes_while_it_is_being_revoked)
+{
+    ft_allow_bias();
+    for (int round = 0; round < 300; round++) {
+        struct guarded guarded = {0};
+        increment(&guarded);
+        assert_true(ft_is_biased_to_me(&guarded.lock));
+        pthread_t rival;
+        assert_int_equal(pthread_create(&rival, NULL, increment, &guarded), 0);
+        int turns = 2;
+        for (; !guarded.lock.revoked; turns++)
+            increment(&guarded);
+        pthread_join(rival, NULL);
+        assert_int_equal(guarded.count, (long)turns * INCREMENTS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_agrees_with_an_array),
         cmocka_unit_test(requests_with_one_key_come_out_in_order),
+        cmocka_unit_test(a_biased_lock_excludes_while_it_is_being_revoked),
         cmocka_unit_test(a_sweep_keeps_the_rest_in_order),
         cmocka_unit_test(a_request_in_flight_takes_at_most_64_bytes),
     };
