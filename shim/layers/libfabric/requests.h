@@ -35,13 +35,13 @@ FT_INLINE uint64_t ofi_key(const void *context, bool receive)
 FT_INLINE void ofi_lock(struct ofi_requests *requests)
 {
     if (!requests->serialized)
-        ft_lock(&requests->pending.lock);
+        ft_biased_lock(&requests->pending.lock);
 }
 
 FT_INLINE void ofi_unlock(struct ofi_requests *requests)
 {
     if (!requests->serialized)
-        ft_unlock(&requests->pending.lock);
+        ft_biased_unlock(&requests->pending.lock);
 }
 
 /* Moves the newest requests into the table, so that it has them all. The lock is held. */

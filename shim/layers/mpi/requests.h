@@ -43,13 +43,13 @@ FT_INLINE struct mpi_thread *mpi_thread(const struct ft_span *span)
 FT_INLINE void mpi_lock_requests(struct mpi_thread *thread)
 {
     if (mpi_threaded)
-        ft_lock(&thread->pending.lock);
+        ft_biased_lock(&thread->pending.lock);
 }
 
 FT_INLINE void mpi_unlock_requests(struct mpi_thread *thread)
 {
     if (mpi_threaded)
-        ft_unlock(&thread->pending.lock);
+        ft_biased_unlock(&thread->pending.lock);
 }
 
 /* What a post asks for. `comm` is needed for a collective and for a wildcard receive. */

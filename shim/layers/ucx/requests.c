@@ -54,7 +54,7 @@ void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_
 {
     const bool listed = FT_UNLIKELY(unsettled) && ft_map_put(&unsettled_endpoints, (uintptr_t)request, unsettled);
     struct ft_pending *table = table_of(request);
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     /* An entry that is older than this post is what an earlier use of the request's memory left behind. */
     const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
     const bool completed = found && found->flags & COMPLETED_EARLY && found->start_ns >= span->start_ns;
@@ -67,11 +67,11 @@ void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_
             added->start_ns = ft_now();
     }
     if (!completed || !added) {
-        ft_unlock(&table->lock);
+        ft_biased_unlock(&table->lock);
         return;
     }
     const struct ft_request posted = *ft_pending_take(table, (uintptr_t)request);
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
     complete(span->thread, &posted, (ucs_status_t)early.peer, early.bytes, early.start_ns);
 }
 
@@ -82,11 +82,11 @@ static void note_completion(void *request, ucs_status_t status, uint64_t length)
         return;
     const uint64_t now_ns = ft_now();
     struct ft_pending *table = table_of(request);
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
     if (found && !(found->flags & COMPLETED_EARLY)) {
         const struct ft_request posted = *found;
-        ft_unlock(&table->lock);
+        ft_biased_unlock(&table->lock);
         complete(thread, &posted, status, length, now_ns);
         return;
     }
@@ -94,7 +94,7 @@ static void note_completion(void *request, ucs_status_t status, uint64_t length)
                                               &(struct ft_transfer){.bytes = length, .peer = status});
     if (early)
         early->flags = COMPLETED_EARLY;
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
 }
 
 /* UCX never calls the callback of a request that is freed before it completes. */
@@ -103,11 +103,11 @@ FT_EXPORT void ucp_request_free(void *request)
 {
     struct ft_pending *table = table_of(request);
     if (__atomic_load_n(&table->count, __ATOMIC_RELAXED)) {
-        ft_lock(&table->lock);
+        ft_biased_lock(&table->lock);
         const struct ft_request *found = ft_pending_find(table, (uintptr_t)request);
         if (found && !(found->flags & COMPLETED_EARLY))
             ft_pending_take(table, (uintptr_t)request);
-        ft_unlock(&table->lock);
+        ft_biased_unlock(&table->lock);
     }
     FT_NEXT(ucp_request_free)(request);
 }

@@ -19,11 +19,11 @@ static const struct ft_transfer nothing = {.peer = FT_PEER_NONE};
 
 FT_INLINE bool take_request(struct ft_pending *table, uint64_t id, struct ft_request *request)
 {
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     const struct ft_request *oldest = ft_pending_take(table, id);
     if (FT_LIKELY(oldest))
         *request = *oldest;
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
     return oldest != NULL;
 }
 

@@ -52,12 +52,12 @@ struct ft_verbs_context *ft_verbs_adopt_context(struct ibv_context *context)
 
 static void clear_table(struct ft_pending *table)
 {
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     struct ft_pending emptied = {table->requests, table->buckets};
     table->requests = NULL;
     table->buckets = NULL;
     table->bucket_mask = table->count = table->used = table->capacity = table->free = 0;
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
     ft_pending_clear(&emptied);
 }
 
@@ -72,9 +72,9 @@ static void drop_from(struct ft_pending *table, struct ft_pending *own, struct f
         clear_table(own);
         return;
     }
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     ft_pending_sweep(table, was_posted_to, pair);
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
 }
 
 void ft_verbs_drop_requests(struct ft_queue_pair *pair)

@@ -16,9 +16,9 @@ static struct ft_op post_srq_recv_op = FT_OP(VERBS, RECEIVE, "ibv_post_srq_recv"
 
 static void stop_expecting(struct ft_pending *table, uint64_t id)
 {
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     ft_pending_undo(table, id);
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
 }
 
 void ft_verbs_not_sent(struct ft_queue_pair *pair, const struct ft_span *span, const struct ft_work *work)

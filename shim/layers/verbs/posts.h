@@ -19,13 +19,13 @@ FT_INLINE void ft_verbs_expect(struct ft_pending *table, struct ft_queue_pair *p
                                const struct ft_work *work, uint8_t channel)
 {
     const struct ft_transfer transfer = {.bytes = work->bytes, .peer = work->peer, .channel = channel};
-    ft_lock(&table->lock);
+    ft_biased_lock(&table->lock);
     struct ft_request *request = ft_pending_add(table, work->id, span, &transfer);
     if (FT_LIKELY(request)) {
         request->user = (uintptr_t)pair;
         request->flags = work->opcode;
     }
-    ft_unlock(&table->lock);
+    ft_biased_unlock(&table->lock);
 }
 
 /* An unsignalled request is traffic, but has no completion, and so no latency. */
