@@ -9,38 +9,16 @@ add_project_arguments(cc.get_supported_arguments(
   '-Wundef', '-Wwrite-strings', '-Wimplicit-fallthrough', '-Wno-format-truncation', '-Wno-missing-field-initializers',
 ), language: 'c')
 
-sources = find_program('sh')
-list = [sources, '-c', 'find "$@" 2>/dev/null | sort', 'sh']
 format_sources = files('include/format/codec.c', 'include/format/metadata.c')
 
-# A layer needs its library's headers, never the library. One that is left out shows as disabled in every trace.
-optional_layers = {
-  'libfabric': {'headers': ['rdma/fabric.h'], 'layers': ['libfabric']},
-  'verbs': {'headers': ['infiniband/verbs.h', 'rdma/rdma_cma.h'], 'layers': ['verbs', 'rdmacm']},
-  'ucx': {'headers': ['ucp/api/ucp.h'], 'layers': ['ucx']},
-  'dapl': {'headers': ['dat2/udat.h'], 'layers': ['dapl', 'scif']},
-}
-in_shim = [list, 'shim', '-not', '-path', '*/provider/*']
-unbuilt_layers = ['0']
-foreach option, part : optional_layers
-  if get_option(option)
-    foreach header : part['headers']
-      assert(cc.has_header(header), '@0@ is missing: install it, or configure with -D@1@=false'.format(header, option))
-    endforeach
-  else
-    foreach layer : part['layers']
-      in_shim += ['-not', '-path', 'shim/layers/@0@/*'.format(layer)]
-      unbuilt_layers += 'FT_LAYER_BIT(FT_LAYER_@0@)'.format(layer.to_upper())
-    endforeach
-  endif
-endforeach
-add_project_arguments('-DFT_UNBUILT_LAYERS=(@0@)'.format('|'.join(unbuilt_layers)), language: 'c')
+# The folders list their sources. The targets are made here, so that they lie together at the top of the build folder.
+shim_sources = []
+shim_maps = []
+subdir('shim')
 
-shim_sources = files(run_command(in_shim, '-name', '*.[cS]', check: true).stdout().split())
-shim_maps = run_command(in_shim, '-name', '*.map', check: true).stdout().split()
 shim_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 foreach map : shim_maps
-  shim_link_args += '-Wl,--version-script=' + meson.project_source_root() / map
+  shim_link_args += '-Wl,--version-script=' + map
 endforeach
 shim_include = include_directories('include', 'shim')
 shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
@@ -65,10 +43,8 @@ analyzer_dependencies = [
   cc.find_library('iberty'),
 ]
 analyzer_include = include_directories('include', 'analyzers')
-analyzer_sources = files(run_command(list, 'analyzers', '-name', '*.c', '-not', '-name', 'main.c', check: true).stdout().split())
-if fs.exists('analyzers/render/page/meson.build')
-  subdir('analyzers/render/page')
-endif
+analyzer_sources = []
+subdir('analyzers')
 analyzers = static_library('analyzers', analyzer_sources, format_sources, include_directories: analyzer_include,
                            c_args: ['-DFT_LIBDIR_FROM_BINDIR="@0@"'.format('..' / get_option('libdir'))],
                            dependencies: analyzer_dependencies)

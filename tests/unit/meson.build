@@ -4,7 +4,15 @@ if not cmocka.found()
 endif
 
 # shim_*_test.c link the shim's objects, and the others the analyzers.
-foreach source : run_command(list, '.', '-name', '*_test.c', check: true).stdout().split()
+foreach source : [
+  'anonymiser_test.c',
+  'clocks_test.c',
+  'format_test.c',
+  'shim_settings_test.c',
+  'shim_tables_test.c',
+  'statistics_test.c',
+  'text_test.c',
+]
   name = fs.stem(source)
   if name.startswith('shim_')
     unit = executable(name, source, objects: shim.extract_all_objects(recursive: true), dependencies: cmocka,

@@ -1,0 +1,17 @@
+analyzer_sources += files(
+  'account.c',
+  'budget.c',
+  'budget_check.c',
+  'call_sites.c',
+  'diff.c',
+  'diff_output.c',
+  'gate.c',
+  'gate_counts.c',
+  'gate_facts.c',
+  'gate_output.c',
+  'gate_times.c',
+  'launch.c',
+  'launch_facts.c',
+  'statistics.c',
+  'value.c',
+)

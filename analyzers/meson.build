@@ -1,0 +1,7 @@
+subdir('commands')
+subdir('compare')
+subdir('pack')
+subdir('render')
+subdir('time')
+subdir('trace')
+subdir('why')

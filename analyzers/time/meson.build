@@ -1,0 +1,17 @@
+analyzer_sources += files(
+  'amounts.c',
+  'balance.c',
+  'course.c',
+  'headline.c',
+  'history.c',
+  'links.c',
+  'matching.c',
+  'meetings.c',
+  'peers.c',
+  'split.c',
+  'stalls.c',
+  'tables.c',
+  'time.c',
+  'traffic.c',
+  'waiting.c',
+)

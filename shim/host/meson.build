@@ -1,0 +1,17 @@
+shim_sources += files(
+  'adapters.c',
+  'attributes.c',
+  'cpus.c',
+  'doctor.c',
+  'environment.c',
+  'host.c',
+  'interfaces.c',
+  'libraries.c',
+  'library_copies.c',
+  'load_failures.c',
+  'machine.c',
+  'parameter_files.c',
+  'process.c',
+  'rdma.c',
+  'shm.c',
+)

@@ -1,0 +1,1 @@
+shim_sources += files('forward.c', 'launch.c', 'options.c', 'orte.c')

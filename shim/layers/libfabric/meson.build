@@ -1,0 +1,20 @@
+shim_sources += files(
+  'addresses.c',
+  'completions.c',
+  'connections.c',
+  'counters.c',
+  'discovery.c',
+  'domain.c',
+  'endpoint.c',
+  'events.c',
+  'fabric.c',
+  'library.c',
+  'log.c',
+  'memory.c',
+  'messages.c',
+  'object.c',
+  'one_sided.c',
+  'post.c',
+  'requests.c',
+)
+shim_maps += meson.current_source_dir() / 'exports.map'

@@ -1,0 +1,17 @@
+shim_sources += files(
+  'abi.c',
+  'call.c',
+  'collectives.c',
+  'communicators.c',
+  'completion.c',
+  'fortran.c',
+  'identity.c',
+  'lifetime.c',
+  'messages.c',
+  'one_sided.c',
+  'open_mpi.c',
+  'payloads.c',
+  'requests.c',
+  'weak_references.c',
+  'wrappers.c',
+)

@@ -1,0 +1,2 @@
+shim_sources += files('rdmacm.c')
+shim_maps += meson.current_source_dir() / 'exports.map'

@@ -1,0 +1,1 @@
+shim_sources += files('control.c', 'data.c', 'endpoints.c')

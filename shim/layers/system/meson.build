@@ -1,0 +1,8 @@
+shim_sources += files(
+  'descriptors.c',
+  'failures.c',
+  'fork.c',
+  'loader.c',
+  'names.c',
+  'shared_memory.c',
+)

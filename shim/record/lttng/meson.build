@@ -1,0 +1,1 @@
+shim_sources += files('descriptors.c', 'load.c', 'sink.c')
