@@ -134,6 +134,13 @@ static void destroy(struct ofi_object *object)
     ft_pending_clear(&((struct ofi_domain *)object)->shared_receives.pending);
 }
 
+/* The provider opens its shm helper even when this setting keeps it from sending through it. */
+static bool efa_may_use_shm(void)
+{
+    const char *setting = getenv("FI_EFA_ENABLE_SHM_TRANSFER");
+    return !setting || strtol(setting, NULL, 0) != 0;
+}
+
 void ofi_adopt_domain(struct fid_domain *fid, struct ofi_object *fabric, const struct fi_info *info, uintptr_t site)
 {
     static const struct ofi_class class = {.destroy = destroy};
@@ -145,7 +152,7 @@ void ofi_adopt_domain(struct fid_domain *fid, struct ofi_object *fabric, const s
     const enum fi_threading threading = info->domain_attr ? info->domain_attr->threading : FI_THREAD_SAFE;
     domain->serialized = threading == FI_THREAD_DOMAIN || threading == FI_THREAD_COMPLETION;
     domain->channel = make_channel(fabric->provider, info, site, NULL);
-    const bool uses_shm = ofi_has_shm_helper && strcmp(fabric->provider, "efa") == 0;
+    const bool uses_shm = ofi_has_shm_helper && strcmp(fabric->provider, "efa") == 0 && efa_may_use_shm();
     domain->local_channel = uses_shm ? make_channel(fabric->provider, info, site, "shm") : domain->channel;
     domain->address_format = info->addr_format;
     if (info->src_addr && info->src_addrlen <= sizeof domain->address) {
