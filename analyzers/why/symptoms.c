@@ -97,3 +97,11 @@ bool is_doctor_run(const struct run *run)
 {
     return same_text(run->program, "fabtrace") && process_fact(run->processes->pdata[0], "doctor", NULL);
 }
+
+bool has_only_loopback(const struct process *process)
+{
+    FOR_EACH_OF(interface, interface, process)
+        if (interface->up && *interface->addresses && !same_text(interface->kind, "loopback"))
+            return false;
+    return process_interface(process, "lo") && !active_port(process, NULL);
+}

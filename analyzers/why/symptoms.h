@@ -43,4 +43,7 @@ uint64_t bytes_sent_on_device(const struct process *process, const char *device)
 /* Whether the trace is `fabtrace doctor`'s, which has no program and no traffic. */
 bool is_doctor_run(const struct run *run);
 
+/* Whether the host has no network at all. */
+bool has_only_loopback(const struct process *process);
+
 #endif

@@ -71,6 +71,19 @@ static uint64_t make_uid(void)
     return ft_hash_text(random << 32 ^ ft_system_clock(CLOCK_REALTIME) ^ (uint64_t)identity.pid << 40, identity.host);
 }
 
+/* Named by the file that was run, not by argv[0], which a program may fill with its arguments. */
+static void find_program(void)
+{
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    const bool run_through_loader = !getauxval(AT_BASE); /* ld.so ./app */
+    if (!run_through_loader || !realpath(program_invocation_name, identity.executable))
+        FT_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", identity.executable, sizeof identity.executable - 1);
+    if (run_through_loader || !path)
+        path = identity.executable;
+    const char *slash = strrchr(path, '/');
+    snprintf(identity.program, sizeof identity.program, "%s", slash ? slash + 1 : path);
+}
+
 void ft_identity_gather(void)
 {
     memset(&identity, 0, sizeof identity);
@@ -82,15 +95,7 @@ void ft_identity_gather(void)
     snprintf(identity.host, sizeof identity.host, "%s",
              uname(&names) == 0 && names.nodename[0] ? names.nodename : "host");
     find_user(identity.user, sizeof identity.user);
-    FT_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", identity.executable, sizeof identity.executable - 1);
-
-    /* The file that was run, not argv[0], which a program may fill with its arguments. */
-    const char *path = (const char *)getauxval(AT_EXECFN);
-    if (!path)
-        path = identity.executable;
-    const char *slash = strrchr(path, '/');
-    snprintf(identity.program, sizeof identity.program, "%s", slash ? slash + 1 : path);
-
+    find_program();
     identity.arguments_hash = hash_arguments();
     identity.uid = make_uid();
 }

@@ -39,8 +39,8 @@ FT_UNSANITIZED static struct ft_decision decide(void *handle, const char *name, 
             return (struct ft_decision){.answer = symbol->wrapper};
         /* A program that asks whether a library is there must not find our wrapper in its place. */
         if (!symbol->version && !ft_next(symbol) && ft_find(handle, name, version) == (void *)symbol->wrapper) {
-            void *volatile absent = ft_loader()->dlsym(RTLD_NEXT, name); /* volatile: it must not be a tail call */
-            return (struct ft_decision){.answer = absent};
+            /* A look-up that fails, for the sake of its dlerror(). */
+            return (struct ft_decision){.answer = ft_loader()->dlsym(dlopen("libc.so.6", RTLD_LAZY), name)};
         }
     }
     return (struct ft_decision){.pass_to = real};

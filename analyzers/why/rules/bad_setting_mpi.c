@@ -115,10 +115,12 @@ static void check_forced_pml(struct why *why, const struct process *process, con
     const struct setting *mtl = framework_setting(process, "mtl");
     const struct component *culprit = NULL;
     for (size_t i = 0; i < selection->count; i++)
-        culprit = selection->components[i].failed ? &selection->components[i] : culprit;
+        if (selection->components[i].failed && !same_text(selection->components[i].framework, "btl"))
+            culprit = &selection->components[i];
     if (!culprit && !component_excluded_by(process, "pml", "cm"))
         culprit = &cm_without_mtl;
-    if (!culprit || (selection_find(selection, "mtl", "ofi") && user_setting(process, "FI_PROVIDER")))
+    if (!culprit || (selection_find(selection, "mtl", "ofi") &&
+                     (user_setting(process, "FI_PROVIDER") || has_only_loopback(process))))
         return;
     const bool lacks_mtl = mtl && same_text(culprit->name, "cm") && component_excluded_by(process, "mtl", "ofi");
     const char *fix = removal(setting);

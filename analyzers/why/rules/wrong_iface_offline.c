@@ -3,11 +3,8 @@
 
 static void only_loopback(struct why *why, const struct process *process)
 {
-    if (!unfinished_init(process) || !process_interface(process, "lo") || active_port(process, NULL))
+    if (!unfinished_init(process) || !has_only_loopback(process))
         return;
-    FOR_EACH_OF(interface, interface, process)
-        if (interface->up && *interface->addresses && !same_text(interface->kind, "loopback"))
-            return;
     const struct call *call = failed_call(process, "fi_", "FI_EBADF,FI_EINVAL,FI_EADDRNOTAVAIL,FI_ENODATA");
     if (!call)
         return;

@@ -43,14 +43,15 @@ def assert_lookups_are_unchanged(traced, bare):
     assert (traced.stdout, traced.stderr) == (bare.stdout, "")
     assert "nodes: -1" not in bare.stdout
     assert counts(traced.trace)["scif_get_nodeIDs"] == 5
-    assert (len(traced.trace.runs()), traced.trace.why()["run"]["ranks"]) == (1, 2)
     traced.trace.babeltrace()
 
 
 @pytest.mark.parametrize("name", ["libscif.so.0", "libscif-1a2b3c.so.0"], ids=["plain", "renamed-in-a-wheel"])
 def test_run_time_lookups_are_traced_and_unchanged(name):
     command = [program("recorder/lookups.c"), library("scif/scif.c", SCIF_VERSIONS, name=name)]
-    assert_lookups_are_unchanged(run(command), run(command, traced=False))
+    traced = run(command)
+    assert_lookups_are_unchanged(traced, run(command, traced=False))
+    assert (len(traced.trace.runs()), traced.trace.why()["run"]["ranks"]) == (1, 2)
 
 
 def test_a_later_preload_is_chained_to_and_not_handed_itself():
@@ -77,7 +78,7 @@ class Platform:
     preload_option: bool
 
     def compile(self, output, *words):
-        tool(*self.compiler, "-g", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{SCIF}", "-o", output, *words)
+        tool(*self.compiler, "-g", "-O2", "-fPIC", "-D_GNU_SOURCE", "-pthread", f"-I{SCIF}", "-o", output, *words)
         return output
 
     def command(self, *words, traced=True):
@@ -103,7 +104,7 @@ endian = 'little'
 """)
     folder = build("--cross-file", cross, "-Danalyzers=disabled")
     tool("meson", "compile", "-C", folder)
-    return Platform([compiler], [require("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"], folder / SHIM.name, True)
+    return Platform([compiler, "-DEMULATED"], [require("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"], folder / SHIM.name, True)
 
 
 def glibc_2_17():

@@ -43,11 +43,15 @@ int main(int argc, char **argv)
     call(dlvsym(library, NAME, "SCIF_0.0"));
 
     fflush(stdout);
+#ifdef EMULATED /* qemu-user aborts when the child of a process with threads starts one */
+    call(function);
+#else
     if (fork() == 0) {
         call(function);
         exit(0);
     }
     wait(NULL);
+#endif
 
     dlclose(library);
     report("after closing", dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD));
