@@ -136,20 +136,27 @@ void ft_count_dropped(void)
     __atomic_fetch_add(&ft_status()->dropped_details, 1, __ATOMIC_RELAXED);
 }
 
+static void append_module(const struct ft_module *module)
+{
+    char build_id[FT_BUILD_ID_SIZE], absolute[PATH_MAX];
+    ft_module_build_id(module, build_id);
+    const char *path = module->path[0] ? module->path : ft_identity()->executable;
+    if (path[0] != '/' && realpath(path, absolute))
+        path = absolute;
+    if (!append(FT_EVENT_module, &(struct ft_event_module){module->start, module->end, module->bias, path, build_id}))
+        ft_count_lost(1);
+}
+
+/* Under the lock, so that no thread can record an address in the module before the module is in the journal. */
 void ft_note_module(uintptr_t address)
 {
     FT_KEEP_ERRNO;
     struct ft_module module;
-    if (!ft_module_at(address, &module) ||
-        !ft_claim(noted_modules, FT_COUNT(noted_modules), ft_hash_text(module.start, module.path)).is_new)
+    if (!journal.packet.base || !ft_module_at(address, &module) || !enter())
         return;
-    char build_id[FT_BUILD_ID_SIZE], absolute[PATH_MAX];
-    ft_module_build_id(&module, build_id);
-    const char *path = module.path[0] ? module.path : ft_identity()->executable;
-    if (path[0] != '/' && realpath(path, absolute))
-        path = absolute;
-    FT_APPEND(module, .start = module.start, .end = module.end, .bias = module.bias, .path = path,
-              .build_id = build_id);
+    if (ft_claim(noted_modules, FT_COUNT(noted_modules), ft_hash_text(module.start, module.path)).is_new)
+        append_module(&module);
+    leave();
 }
 
 void ft_journal_trim(void)
