@@ -21,8 +21,10 @@ foreach map : shim_maps
   shim_link_args += '-Wl,--version-script=' + map
 endforeach
 shim_include = include_directories('include', 'shim')
+# Wrappers need the C library's plain names. Vectorised updates of counters stall on the scalar stores before them.
+shim_c_args = ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-plt', '-fno-tree-slp-vectorize']
 shim = shared_library('fabtrace', shim_sources, format_sources, include_directories: shim_include,
-                      c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-plt'], gnu_symbol_visibility: 'hidden',
+                      c_args: shim_c_args, gnu_symbol_visibility: 'hidden',
                       link_args: shim_link_args, link_depends: shim_maps, install: true)
 install_man('docs/man/libfabtrace.7')
 

@@ -81,8 +81,8 @@ size_t ft_metadata(char *out, size_t capacity, const char *host, const struct ft
     text.out = out;
     add(&text, "/* CTF 1.8 */\nenv {\n\ttracer_name = \"fabtrace\";\n\tformat = %d;\n", FT_FORMAT_VERSION);
     if (calibration)
-        add(&text, "\t" FT_METADATA_CLOCK_SCALE "%" PRIu64 ";\n\t" FT_METADATA_CLOCK_ORIGIN "%" PRId64 ";\n",
-            calibration->scale, (int64_t)calibration->origin_ns);
+        add(&text, "\t" FT_METADATA_CLOCK_SCALE "%" PRId64 ";\n\t" FT_METADATA_CLOCK_ORIGIN "%" PRId64 ";\n",
+            (int64_t)calibration->scale, (int64_t)calibration->origin_ns);
     add(&text, "\thostname = \"");
     for (const char *at = host; *at; at++)
         add(&text, "%c", *at == '"' || *at == '\\' || *at < ' ' || *at > '~' ? '_' : *at);

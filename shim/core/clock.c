@@ -56,7 +56,10 @@ struct ft_calibration ft_clock_calibrate(void)
     if (last.ticks <= first.ticks || last.ns <= first.ns)
         return clock;
     const double ns_per_tick = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
-    clock.scale = (uint64_t)(ns_per_tick * (double)(UINT64_C(1) << FT_CLOCK_SCALE_BITS));
+    const double scale = ns_per_tick * 2 * (double)(UINT64_C(1) << (FT_CLOCK_SCALE_BITS - 1));
+    if (scale >= (double)UINT64_MAX)
+        return clock;
+    clock.scale = (uint64_t)scale;
     clock.origin_ns = ft_system_clock(CLOCK_MONOTONIC) - ft_clock_read(&clock);
     return clock;
 }

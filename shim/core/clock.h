@@ -7,7 +7,13 @@
 
 #include <time.h>
 
+/* Where a tick is under a nanosecond, the product's upper half is the time, with no shift. */
+#if defined(__x86_64__)
+enum { FT_CLOCK_SCALE_BITS = 64 };
+#else
 enum { FT_CLOCK_SCALE_BITS = 32 };
+#endif
+
 #define FT_MILLISECOND UINT64_C(1000000)
 #define FT_SECOND UINT64_C(1000000000)
 

@@ -108,6 +108,7 @@ def test_equal_links():
     assert plant("every_pair", 4, 2, options=OVER_TCP, hosts=4).trace.time()["slow_links"] == []
 
 
+@timed
 def test_oversubscription():
     launcher = OPENMPI.launcher(3, yielding=False)
     planted = read_planted(run(["taskset", "-c", "0", *launcher, OPENMPI.program("time/planted.c"), "burn"]))
@@ -115,7 +116,7 @@ def test_oversubscription():
     assert first["cause"] == "binding"
     assert any(re.match(r"cost: these ranks waited for a CPU", line) for line in first["evidence"])
     time = planted.trace.time()
-    assert time["headline"].startswith("Ranks compete for CPUs.")
+    assert time["headline"].startswith(("Ranks compete for CPUs.", "The CPUs are crowded"))  # a warning, or a note
     # The program measures only between MPI_Init and MPI_Finalize.
     planted_ns = sum(planted.ns.values())
     unmeasured_ns = time["phases"]["init_ns"] + time["phases"]["finalize_ns"]

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-enum { ROUNDS = 1500, ROUND_BYTES = 1 << 20, ROUND_MESSAGES = 200, MAX_THREADS = 64 };
+enum { ROUNDS = 5000, ROUND_BYTES = 1 << 20, ROUND_MESSAGES = 200, MAX_THREADS = 64 };
 
 static size_t size;
 static enum fi_threading threading;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 100, MOST_THREADS = 64, SMALL_LOOPS = 500, LARGE_LOOPS = 2, LARGE = 64 << 10 };
+enum { ROUNDS = 1000, MOST_THREADS = 64, SMALL_LOOPS = 500, LARGE_LOOPS = 2, LARGE = 64 << 10 };
 
 static const char *pattern;
 static int bytes;
