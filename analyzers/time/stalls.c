@@ -56,7 +56,9 @@ struct stall *stall_new(const struct rank_time *rank, bool on_counted_thread)
 
 void stall_note_arrival(struct stall *stall, int64_t time, int late_rank, enum lateness kind)
 {
-    if (time <= stall->released || (kind == LATE_RECEIVER && time >= stall->end))
+    /* A late MPI_Sendrecv is both at once, and it is its message that the other side cannot do without. */
+    const bool is_later = time > stall->released || (time == stall->released && kind == LATE_SENDER);
+    if (!is_later || (kind == LATE_RECEIVER && time >= stall->end))
         return;
     stall->released = time;
     stall->late_rank = late_rank;
