@@ -43,10 +43,10 @@ def wall_time(name, command, folder):
 
 
 def bench_hpcc():
-    yield wall_time("hpcc", [require("hpcc")], hpcc_folder(3600, 1, 2))
+    yield wall_time("hpcc", [require("hpcc")], hpcc_folder(3200, 1, 2))
 
 
 def bench_lammps():
     folder = scratch()
-    (folder / "input").write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 45000"))
+    (folder / "input").write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 42000"))
     yield wall_time("LAMMPS", [require("lmp"), "-in", "input", "-log", "none"], folder)
