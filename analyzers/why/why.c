@@ -4,8 +4,8 @@
 #include "why/layer.h"
 #include "why/merge.h"
 
-extern const struct rule *const __start_why_rules[] __attribute__((weak));
-extern const struct rule *const __stop_why_rules[] __attribute__((weak));
+extern const struct rule *const __start_why_rules[];
+extern const struct rule *const __stop_why_rules[];
 
 const struct why_layer *why_layer(enum ft_layer layer)
 {

@@ -60,7 +60,7 @@ static void report_probing(struct why *why)
         const struct process *process = run_process(why->run, ranks_first(&error->ranks));
         if (!finding && process)
             finding = report(why, process, "Some calls failed while the libraries looked for a fabric. That is normal.",
-                             "None is needed.");
+                             NO_FIX_NEEDED);
         if (!finding)
             return;
         ranks_merge(&finding->ranks, &error->ranks);
