@@ -1,6 +1,6 @@
 #include "time/time.h"
 #include "commands/command.h"
-#include "render/json.h"
+#include "render/time_json.h"
 #include "trace/load.h"
 
 #include <fnmatch.h>
@@ -110,7 +110,7 @@ static int show_time(const struct command_line *line, struct filters *filters, b
                               run->id);
 
     if (line->json) {
-        json_print(timing_json(timing, everything));
+        timing_print_json(timing, everything);
         return EXIT_DONE;
     }
     AUTO(page) page = page_new(STDOUT_FILENO);

@@ -1,13 +1,7 @@
 #include "compare/value.h"
 
 #include "render/text.h"
-
-#include <math.h>
-
-static uint64_t whole(double amount)
-{
-    return amount < (double)INT64_MAX ? (uint64_t)llround(fmax(amount, 0)) : INT64_MAX;
-}
+#include "time/amounts.h"
 
 const char *value_text(struct value value)
 {

@@ -44,6 +44,8 @@ struct pack_writer *pack_writer_open(const char *file, GError **error)
     archive_write_set_format_gnutar(writer->archive);
     archive_write_add_filter_gzip(writer->archive);
     archive_write_set_filter_option(writer->archive, "gzip", "timestamp", NULL);
+    /* The default, 6, takes over twice as long to make a trace 2% smaller. */
+    archive_write_set_filter_option(writer->archive, "gzip", "compression-level", "4");
     if (archive_write_open_fd(writer->archive, descriptor) != ARCHIVE_OK) {
         write_failed(writer, error);
         return NULL;

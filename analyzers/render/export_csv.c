@@ -1,8 +1,7 @@
 /* The lists of `time`'s JSON, and a trace's single operations, as RFC 4180 tables. */
 #include "render/export.h"
+#include "render/time_json.h"
 #include "time/history.h"
-
-#include <inttypes.h>
 
 #define TALLY "count,errors,bytes,total_ns,p50_ns,p99_ns,p999_ns,max_ns,estimated"
 
@@ -53,11 +52,9 @@ static void add_text(GString *row, const char *text)
     const bool needs_quotes = is_formula || strpbrk(text, "\",; \t\r\n");
     if (needs_quotes)
         g_string_append(row, is_formula ? "\"'" : "\"");
-    for (; *text; text++) {
-        if (*text == '"')
-            g_string_append_c(row, '"');
-        g_string_append_c(row, *text);
-    }
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1)
+        g_string_append_c(g_string_append_len(row, text, quote + 1 - text), '"');
+    g_string_append(row, text);
     if (needs_quotes)
         g_string_append_c(row, '"');
 }
@@ -68,7 +65,7 @@ static void add_row(struct output *output, char **columns, const json_t *entry, 
         const json_t *own = json_object_get(entry, *column);
         const json_t *value = own ? own : json_object_get(parent, *column);
         if (json_is_integer(value))
-            g_string_append_printf(output->text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+            output_add_number(output, "", (uint64_t)json_integer_value(value));
         else if (json_is_boolean(value))
             g_string_append(output->text, json_is_true(value) ? "true" : "false");
         else
@@ -78,15 +75,18 @@ static void add_row(struct output *output, char **columns, const json_t *entry, 
     output_drain(output);
 }
 
-static void add_list(struct output *output, const struct run *run, const struct csv_table *table)
+static void add_pairs(struct output *output, char **columns, const struct timing *timing)
 {
-    AUTO(why) why = why_build(run);
-    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
-    const struct timing_options options = {
-        .why = why, .balance = balance, .every_pair = same_text(table->list, "peers")};
-    AUTO(timing) timing = timing_build(run, &options);
-    json_t *document = timing_json(timing, true);
-    g_auto(GStrv) columns = g_strsplit(table->columns, ",", -1);
+    FOR_EACH(const struct pair, pair, timing->pairs) {
+        json_auto_t *entry = pair_json(pair);
+        add_row(output, columns, entry, NULL);
+    }
+}
+
+static void add_entries(struct output *output, char **columns, const struct timing *timing,
+                        const struct csv_table *table)
+{
+    json_auto_t *document = timing_json(timing, true);
     const json_t *list = json_object_get(document, table->list);
     for (size_t index = 0; index < json_array_size(list); index++) {
         const json_t *entry = json_array_get(list, index);
@@ -98,23 +98,42 @@ static void add_list(struct output *output, const struct run *run, const struct 
         for (size_t inner = 0; inner < json_array_size(sublist); inner++)
             add_row(output, columns, json_array_get(sublist, inner), entry);
     }
-    json_decref(document);
+}
+
+static void add_list(struct output *output, const struct run *run, const struct csv_table *table)
+{
+    AUTO(why) why = why_build(run);
+    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
+    const struct timing_options options = {
+        .why = why, .balance = balance, .every_pair = same_text(table->list, "peers")};
+    AUTO(timing) timing = timing_build(run, &options);
+    g_auto(GStrv) columns = g_strsplit(table->columns, ",", -1);
+    if (options.every_pair)
+        add_pairs(output, columns, timing);
+    else
+        add_entries(output, columns, timing, table);
+}
+
+static void add_next_text(struct output *output, const char *text)
+{
+    add_text(g_string_append_c(output->text, ','), text);
 }
 
 static bool add_happening(const struct happening *happening, void *data)
 {
     struct output *output = data;
-    GString *row = output->text;
-    g_string_append_printf(row, "%d,", happening->process->rank);
-    add_text(row, happening->process->host->name);
-    g_string_append_printf(row, ",%u,%s,", happening->thread, ft_layer_name(happening->op->layer));
-    add_text(row, happening->op->name);
-    g_string_append_printf(row, ",%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", kind_id(happening->kind),
-                           happening->start_ns, happening->end_ns - happening->start_ns, happening->bytes);
-    add_text(row, happening->peer);
-    g_string_append_c(row, ',');
-    add_text(row, happening->site ? site_locate(happening->site)->text : NULL);
-    g_string_append(row, happening->failed ? ",true\r\n" : ",false\r\n");
+    output_add_number(output, "", (uint64_t)happening->process->rank);
+    add_next_text(output, happening->process->host->name);
+    output_add_number(output, ",", happening->thread);
+    add_next_text(output, ft_layer_name(happening->op->layer));
+    add_next_text(output, happening->op->name);
+    add_next_text(output, kind_id(happening->kind));
+    output_add_number(output, ",", happening->start_ns);
+    output_add_number(output, ",", happening->end_ns - happening->start_ns);
+    output_add_number(output, ",", happening->bytes);
+    add_next_text(output, happening->peer);
+    add_next_text(output, happening->site ? site_locate(happening->site)->text : NULL);
+    g_string_append(output->text, happening->failed ? ",true\r\n" : ",false\r\n");
     return output_drain(output);
 }
 

@@ -7,6 +7,9 @@
 
 enum { NS_PER_US = 1000 };
 
+/* What comes before the value of a member that is not its object's first. */
+#define MEMBER(key) ",\"" key "\":"
+
 struct writer {
     struct output *output;
     int64_t origin;
@@ -29,36 +32,42 @@ static const char *quote(struct writer *writer, const char *text)
     return quoted;
 }
 
-static void add_time(struct writer *writer, const char *key, uint64_t ns)
+/* In microseconds. */
+static void add_time(struct writer *writer, const char *member, uint64_t ns)
 {
-    g_string_append_printf(writer->output->text, ",\"%s\":%" PRIu64 ".%03" PRIu64, key, ns / NS_PER_US, ns % NS_PER_US);
+    const uint64_t fraction = ns % NS_PER_US;
+    output_add_number(writer->output, member, ns / NS_PER_US);
+    output_add_number(writer->output, fraction < 10 ? ".00" : fraction < 100 ? ".0" : ".", fraction);
+}
+
+static void add_text(struct writer *writer, const char *member, const char *text)
+{
+    if (text && *text)
+        g_string_append(g_string_append(writer->output->text, member), quote(writer, text));
 }
 
 static void begin_event(struct writer *writer, char phase, const char *name, uint16_t thread, uint64_t at_ns)
 {
-    g_string_append_printf(writer->output->text, ",\n{\"ph\":\"%c\",\"name\":%s,\"pid\":%" PRIu64 ",\"tid\":%" PRIu64,
-                           phase, quote(writer, name), writer->pid, writer->threads_before + thread);
-    add_time(writer, "ts", at_ns);
-}
-
-static void add_text(struct writer *writer, const char *key, const char *text)
-{
-    if (text && *text)
-        g_string_append_printf(writer->output->text, ",\"%s\":%s", key, quote(writer, text));
+    GString *text = writer->output->text;
+    g_string_append_c(g_string_append(text, ",\n{\"ph\":\""), phase);
+    g_string_append(g_string_append(text, "\",\"name\":"), quote(writer, name));
+    output_add_number(writer->output, MEMBER("pid"), writer->pid);
+    output_add_number(writer->output, MEMBER("tid"), writer->threads_before + thread);
+    add_time(writer, MEMBER("ts"), at_ns);
 }
 
 static void end_with_arguments(struct writer *writer, const struct happening *happening)
 {
     GString *text = writer->output->text;
-    add_text(writer, "cat", ft_layer_name(happening->op->layer));
-    g_string_append_printf(text, ",\"args\":{\"bytes\":%" PRIu64, happening->bytes);
-    add_text(writer, "peer", happening->peer);
-    add_text(writer, "site", happening->site ? site_locate(happening->site)->text : NULL);
+    add_text(writer, MEMBER("cat"), ft_layer_name(happening->op->layer));
+    output_add_number(writer->output, MEMBER("args") "{\"bytes\":", happening->bytes);
+    add_text(writer, MEMBER("peer"), happening->peer);
+    add_text(writer, MEMBER("site"), happening->site ? site_locate(happening->site)->text : NULL);
     if (happening->call) {
-        add_text(writer, "arguments", happening->call->arguments);
-        add_text(writer, "results", happening->call->results);
-        add_text(writer, "error", happening->call->error);
-        add_text(writer, "message", happening->call->message);
+        add_text(writer, MEMBER("arguments"), happening->call->arguments);
+        add_text(writer, MEMBER("results"), happening->call->results);
+        add_text(writer, MEMBER("error"), happening->call->error);
+        add_text(writer, MEMBER("message"), happening->call->message);
     }
     if (happening->failed)
         g_string_append(text, ",\"failed\":true");
@@ -78,7 +87,7 @@ static void add_completion(struct writer *writer, const struct happening *happen
     g_string_append_printf(text, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", writer->completions);
     end_with_arguments(writer, happening);
     begin_event(writer, 'e', happening->op->name, happening->thread, happening->end_ns);
-    add_text(writer, "cat", ft_layer_name(happening->op->layer));
+    add_text(writer, MEMBER("cat"), ft_layer_name(happening->op->layer));
     g_string_append_printf(text, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", writer->completions);
 }
 
@@ -91,13 +100,13 @@ static bool add_happening(const struct happening *happening, void *data)
         add_completion(writer, happening);
     } else if (!is_failure || call->duration_ns) {
         begin_event(writer, 'X', happening->op->name, happening->thread, happening->start_ns);
-        add_time(writer, "dur", happening->end_ns - happening->start_ns);
+        add_time(writer, MEMBER("dur"), happening->end_ns - happening->start_ns);
         end_with_arguments(writer, happening);
     }
     if (is_failure) {
         begin_event(writer, 'i', intern_printf("%s failed: %s", call->op->name, call->error), happening->thread,
                     happening->start_ns);
-        add_text(writer, "s", "t");
+        add_text(writer, MEMBER("s"), "t");
         end_with_arguments(writer, happening);
     }
     return output_drain(writer->output);

@@ -2,7 +2,7 @@
 
 #include "render/text.h"
 
-enum { SCHEMA = 1 };
+enum { SCHEMA = 1, INDENTED = JSON_INDENT(2) | JSON_REAL_PRECISION(10) };
 
 json_t *json_strings(const GPtrArray *strings)
 {
@@ -32,7 +32,21 @@ json_t *json_document(const struct run *run)
 
 void json_print(json_t *document)
 {
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    json_dumpf(document, stdout, INDENTED);
     putchar('\n');
     json_decref(document);
+}
+
+void json_print_with_list(json_t *document, const char *key, const GArray *items, json_t *(*entry)(const void *item))
+{
+    g_autofree char *members = json_dumps(document, INDENTED | JSON_EMBED);
+    json_decref(document);
+    printf("{%s,\n  \"%s\": [", g_strchomp(members), key);
+    const size_t size = g_array_get_element_size((GArray *)items);
+    for (guint i = 0; i < items->len && !ferror(stdout); i++) {
+        json_auto_t *value = entry(items->data + i * size);
+        g_autofree char *line = json_dumps(value, 0);
+        printf("%s\n    %s", i ? "," : "", line);
+    }
+    printf("%s]\n}\n", items->len ? "\n  " : "");
 }

@@ -24,4 +24,7 @@ json_t *json_strings(const GPtrArray *strings);
 /* Prints the document on standard output and releases it. */
 void json_print(json_t *document);
 
+/* The same, with one more list, whose entries are made and printed one at a time: it may have millions. */
+void json_print_with_list(json_t *document, const char *key, const GArray *items, json_t *(*entry)(const void *item));
+
 #endif

@@ -54,6 +54,16 @@ bool output_drain(struct output *output)
     return !output->error;
 }
 
+void output_add_number(struct output *output, const char *before, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"];
+    char *const end = digits + sizeof digits, *start = end;
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    g_string_append_len(g_string_append(output->text, before), start, end - start);
+}
+
 bool output_close(struct output *output, GError **error)
 {
     flush(output);

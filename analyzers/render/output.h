@@ -19,6 +19,9 @@ bool output_open(struct output *output, const char *path, GError **error);
 /* Writes the text out once there is enough of it. False if writing has failed. */
 bool output_drain(struct output *output);
 
+/* Appends `before` and a decimal number, several times faster than printf: exports write one for each operation. */
+void output_add_number(struct output *output, const char *before, uint64_t number);
+
 bool output_close(struct output *output, GError **error);
 
 /* Tells the user which run went into which file. */

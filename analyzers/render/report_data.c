@@ -137,6 +137,16 @@ static json_t *shorten_lists(json_t *document)
     return document;
 }
 
+static json_t *time_json(const struct timing *timing)
+{
+    json_t *peers = json_array();
+    FOR_EACH(const struct pair, pair, timing->pairs)
+        json_array_append_new(peers, pair_json(pair));
+    json_t *document = timing_json(timing, false);
+    json_object_set_new(document, "peers", peers);
+    return document;
+}
+
 static json_t *titles_json(void)
 {
     json_t *titles = json_object();
@@ -166,7 +176,7 @@ json_t *report_data(const struct timing *timing)
     json_object_set_new(data, "titles", titles_json());
     json_object_set_new(data, "parts", parts_json());
     json_object_set_new(data, "why", shorten_lists(why_json(timing->why)));
-    json_object_set_new(data, "time", shorten_lists(timing_json(timing, false)));
+    json_object_set_new(data, "time", shorten_lists(time_json(timing)));
     json_object_set_new(data, "rankBars", rank_bars_json(timing));
     json_object_set_new(data, "peerMap", peer_map_json(timing));
     json_object_set_new(data, "distributions", distributions_json(timing));

@@ -168,17 +168,14 @@ static json_t *add_speed(json_t *object, uint64_t count, uint64_t bytes, double 
     return object;
 }
 
-static json_t *peers_json(const struct timing *timing)
+json_t *pair_json(const void *item)
 {
-    json_t *list = json_array();
-    FOR_EACH(const struct pair, pair, timing->pairs) {
-        json_t *entry = json_pack("{s:i, s:o, s:s?, s:s}", "from", pair->from, "to", rank_json(pair->to), "address",
-                                  pair->address, "fabric", fabric_id(pair->fabric));
-        add_speed(entry, pair->count, pair->bytes, pair_sending_ns(pair));
-        set_count(entry, "blocked_ns", pair->blocked_ns);
-        json_array_append_new(list, entry);
-    }
-    return list;
+    const struct pair *pair = item;
+    json_t *entry = json_pack("{s:i, s:o, s:s?, s:s}", "from", pair->from, "to", rank_json(pair->to), "address",
+                              pair->address, "fabric", fabric_id(pair->fabric));
+    add_speed(entry, pair->count, pair->bytes, pair_sending_ns(pair));
+    set_count(entry, "blocked_ns", pair->blocked_ns);
+    return entry;
 }
 
 static json_t *fabrics_json(const struct timing *timing)
@@ -312,7 +309,6 @@ json_t *timing_json(const struct timing *timing, bool everything)
     json_object_set_new(document, "messages", matching_json(timing->balance->matching));
     json_object_set_new(document, "operations", operations_json(timing));
     json_object_set_new(document, "sites", sites_json(timing));
-    json_object_set_new(document, "peers", peers_json(timing));
     json_object_set_new(document, "fabrics", fabrics_json(timing));
     json_object_set_new(document, "slow_links", slow_links_json(timing));
     json_object_set_new(document, "slowest", slowest_json(timing));
@@ -321,4 +317,9 @@ json_t *timing_json(const struct timing *timing, bool everything)
     if (everything)
         json_object_set_new(document, "ranks", ranks_json(timing));
     return document;
+}
+
+void timing_print_json(const struct timing *timing, bool everything)
+{
+    json_print_with_list(timing_json(timing, everything), "peers", timing->pairs, pair_json);
 }

@@ -1,9 +1,19 @@
 #include "time/history.h"
 
+#include "codec.h"
 #include "trace/operations.h"
 
 /* A kept call is written down before its operation begins; this allows for a stall in between. */
 enum { SAME_CALL_NS = 100 * 1000 * 1000 };
+
+/* The site and peer of the latest operation in one slot, which most of the next ones there share. */
+struct resolved {
+    const struct op *op;
+    uint64_t address;
+    int32_t peer_id;
+    const struct site *site;
+    const char *peer;
+};
 
 struct walk {
     const struct process *process;
@@ -12,6 +22,7 @@ struct walk {
     void *data;
     GHashTable *calls; /* by duration: control calls are operations too, and must not show twice */
     bool stopped;
+    struct resolved slots[FT_OPERATION_SLOTS];
 };
 
 static void visit_between(struct walk *walk, struct happening *happening, uint64_t start_ns, uint64_t end_ns)
@@ -38,6 +49,15 @@ static void visit_call(struct walk *walk, const struct call *call)
                   call->finished ? call->start_ns + call->duration_ns : process_last_seen_ns(walk->process));
 }
 
+static const struct resolved *resolve(struct walk *walk, const struct op *op, const struct ft_event_operation *event)
+{
+    struct resolved *slot = &walk->slots[event->slot];
+    if (slot->op != op || slot->address != event->site || slot->peer_id != event->peer)
+        *slot = (struct resolved){op, event->site, event->peer, process_site(walk->process, event->site),
+                                  peer_name(walk->process, op, event->peer)};
+    return slot;
+}
+
 static void visit_operation(struct walk *walk, uint16_t thread, const struct ft_event_operation *event)
 {
     const struct op *op = process_op(walk->process, event->op);
@@ -45,12 +65,13 @@ static void visit_operation(struct walk *walk, uint16_t thread, const struct ft_
     const struct call *call = g_hash_table_lookup(walk->calls, &event->duration_ns);
     if (!op || (call && call->op == op && call->thread == thread && start_ns - call->start_ns < SAME_CALL_NS))
         return;
+    const struct resolved *resolved = resolve(walk, op, event);
     struct happening happening = {.thread = thread,
                                   .op = op,
                                   .kind = event->kind,
-                                  .site = event->site ? process_site(walk->process, event->site) : NULL,
+                                  .site = resolved->site,
                                   .bytes = event->bytes,
-                                  .peer = peer_name(walk->process, op, event->peer),
+                                  .peer = resolved->peer,
                                   .failed = event->failed};
     visit_between(walk, &happening, start_ns, event->end_ns);
 }

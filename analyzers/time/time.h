@@ -113,8 +113,7 @@ uint64_t run_clock_uncertainty_ns(const struct run *run);
 /* The same in a sentence, or NULL on one host. */
 const char *run_clock_note(const struct run *run);
 
-/* `everything` adds each rank, and in text the rows that do not fit on one screen. */
-json_t *timing_json(const struct timing *timing, bool everything);
+/* `everything` adds each rank, and the rows that do not fit on one screen. */
 void timing_text(const struct timing *timing, struct page *page, bool everything);
 
 /* The steps of timing_build that have files of their own. */

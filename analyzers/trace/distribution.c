@@ -3,12 +3,14 @@
 #include <glib.h>
 #include <string.h>
 
-/* Grows by whole octaves to take in `bucket`. */
-static void cover(struct distribution *distribution, unsigned bucket)
+void distribution_cover(struct distribution *distribution, unsigned first, unsigned end)
 {
-    const unsigned octave = bucket - bucket % FT_SUB_BUCKETS;
-    const unsigned first = distribution->length ? MIN(distribution->first, octave) : octave;
-    const unsigned end = MAX(distribution->first + distribution->length, octave + FT_SUB_BUCKETS);
+    if (distribution->length) {
+        first = MIN(first, distribution->first);
+        end = MAX(end, distribution->first + distribution->length);
+    }
+    if (end - first == distribution->length)
+        return;
     double *counts = g_new0(double, end - first);
     if (distribution->length)
         memcpy(counts + (distribution->first - first), distribution->counts, distribution->length * sizeof *counts);
@@ -16,21 +18,15 @@ static void cover(struct distribution *distribution, unsigned bucket)
     *distribution = (struct distribution){counts, first, end - first, distribution->total};
 }
 
-void distribution_add(struct distribution *distribution, unsigned bucket, double count)
-{
-    bucket = MIN(bucket, FT_BUCKETS - 1);
-    if (bucket - distribution->first >= distribution->length)
-        cover(distribution, bucket);
-    distribution->counts[bucket - distribution->first] += count;
-    distribution->total += count;
-}
-
 void distribution_merge(struct distribution *into, const struct distribution *from)
 {
-    for (unsigned i = 0; i < from->length; i++) {
-        if (from->counts[i] > 0)
-            distribution_add(into, from->first + i, from->counts[i]);
-    }
+    if (!from->length)
+        return;
+    distribution_cover(into, from->first, from->first + from->length);
+    double *counts = into->counts + (from->first - into->first);
+    for (unsigned i = 0; i < from->length; i++)
+        counts[i] += from->counts[i];
+    into->total += from->total;
 }
 
 void distribution_clear(struct distribution *distribution)

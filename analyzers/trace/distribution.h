@@ -10,7 +10,20 @@ struct distribution {
     double total;
 };
 
-void distribution_add(struct distribution *distribution, unsigned bucket, double count);
+/* Makes room for the buckets from `first` to before `end`. */
+void distribution_cover(struct distribution *distribution, unsigned first, unsigned end);
+
+/* Inline, since a large run has tens of millions of cells. It grows by whole octaves. */
+static inline void distribution_add(struct distribution *distribution, unsigned bucket, double count)
+{
+    bucket = bucket < FT_BUCKETS ? bucket : FT_BUCKETS - 1;
+    const unsigned octave = bucket - bucket % FT_SUB_BUCKETS;
+    if (bucket - distribution->first >= distribution->length)
+        distribution_cover(distribution, octave, octave + FT_SUB_BUCKETS);
+    distribution->counts[bucket - distribution->first] += count;
+    distribution->total += count;
+}
+
 void distribution_merge(struct distribution *into, const struct distribution *from);
 void distribution_clear(struct distribution *distribution);
 

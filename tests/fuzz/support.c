@@ -4,6 +4,7 @@
 #include "pack/anonymiser.h"
 #include "render/export.h"
 #include "render/report.h"
+#include "render/time_json.h"
 #include "trace/load.h"
 #include "trace/streams.h"
 

@@ -55,9 +55,9 @@ def timed(test):
 
 
 @functools.cache
-def multiplied(trace: Trace, ranks: int) -> Trace:
+def multiplied(trace: Trace, ranks: int, runs: int = 1) -> Trace:
     folder = scratch()
-    subprocess.run([FABTRACE.parent / "tests/multiply", trace, str(ranks), folder], check=True)
+    subprocess.run([FABTRACE.parent / "tests/multiply", trace, str(ranks), folder, f"--runs={runs}"], check=True)
     return Trace(folder)
 
 

@@ -1,18 +1,19 @@
 /*
- * multiply TRACE RANKS FOLDER [RANKS-A-HOST]: makes a run of RANKS ranks in FOLDER from the ranks of a real one, taken
- * in turn. Each rank talks to every other, as far as the recorder's budget of peers goes. For benchmarks and tests.
+ * multiply TRACE RANKS FOLDER [--runs=N]: makes runs of RANKS ranks in FOLDER from the ranks of a real one, taken in
+ * turn. Each rank talks to every other, as far as the recorder's budget of peers goes. For benchmarks and tests.
  */
 #include "commands/command.h"
+#include "launch_id.h"
 #include "trace/load.h"
 #include "trace/streams.h"
 
 #include <stdlib.h>
 
-enum { RECORDED_PEERS = 256, DEFAULT_RANKS_A_HOST = 64 };
+enum { RECORDED_PEERS = 256, RANKS_A_HOST = 64 };
 
 struct target {
     int rank, ranks, source_ranks;
-    const char *host;
+    const char *launch, *folder, *host; /* the folder is the run's */
     bool first_on_host;
 };
 
@@ -52,6 +53,7 @@ static GByteArray *rewrite(const struct process *source, const struct target *ta
     for (struct ft_record record; profile_stream_next(&stream, &record) == FT_DECODED;) {
         union ft_event *event = &record.event;
         if (record.header.id == FT_EVENT_process) {
+            event->process.run = target->launch;
             event->process.host = target->host;
             event->process.pid += (uint32_t)target->rank;
         } else if (record.header.id == FT_EVENT_status) {
@@ -76,10 +78,10 @@ static GByteArray *rewrite(const struct process *source, const struct target *ta
     return out;
 }
 
-static bool write_rank(const struct run *run, const char *folder, const struct target *target, GError **error)
+static bool write_rank(const struct run *run, const struct target *target, GError **error)
 {
     const struct process *source = run->processes->pdata[(guint)target->rank % run->processes->len];
-    g_autofree char *host_folder = g_build_filename(folder, run->id, target->host, NULL);
+    g_autofree char *host_folder = g_build_filename(target->folder, target->host, NULL);
     if (target->first_on_host) {
         g_mkdir_with_parents(host_folder, 0700);
         g_autofree char *metadata = g_build_filename(host_folder, FT_METADATA_FILE, NULL);
@@ -94,17 +96,31 @@ static bool write_rank(const struct run *run, const char *folder, const struct t
                                     error);
 }
 
+static bool write_run(const struct run *run, const char *parent, int ranks, int number, GError **error)
+{
+    char launch[FT_LAUNCH_ID_LENGTH + 1];
+    ft_launch_id(launch, ft_hash_text((uint64_t)number, run->id));
+    g_autofree char *folder = g_strdup_printf("%s/%s-%s", parent, run->id, launch);
+    for (int rank = 0; rank < ranks; rank++) {
+        const char *host = intern_printf("node%d", rank / RANKS_A_HOST + 1);
+        const struct target target = {rank, ranks, run->ranks, launch, folder, host, rank % RANKS_A_HOST == 0};
+        if (!write_rank(run, &target, error))
+            return false;
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
-    const int ranks = argc > 3 ? atoi(argv[2]) : 0, ranks_a_host = argc > 4 ? atoi(argv[4]) : DEFAULT_RANKS_A_HOST;
-    if (ranks < 1 || ranks_a_host < 1)
-        return command_refuse("usage: multiply TRACE RANKS FOLDER [RANKS-A-HOST]");
+    int runs = 1;
     GError *error = NULL;
+    g_autoptr(GOptionContext) options = g_option_context_new(NULL);
+    g_option_context_add_main_entries(options, (GOptionEntry[]){{"runs", 0, 0, G_OPTION_ARG_INT, &runs}, {NULL}}, NULL);
+    const int ranks = g_option_context_parse(options, &argc, &argv, NULL) && argc == 4 ? atoi(argv[2]) : 0;
+    if (ranks < 1)
+        return command_refuse("usage: multiply TRACE RANKS FOLDER [--runs=N]");
     AUTO(run) run = run_open(argv[1], &error);
-    for (int rank = 0; run && !error && rank < ranks; rank++) {
-        const struct target target = {rank, ranks, run->ranks, intern_printf("node%d", rank / ranks_a_host + 1),
-                                      rank % ranks_a_host == 0};
-        write_rank(run, argv[3], &target, &error);
-    }
+    for (int number = 0; !error && number < runs; number++)
+        write_run(run, argv[3], ranks, number, &error);
     return error ? command_error(error) : EXIT_DONE;
 }

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from harness import OPENMPI, require, run, scratch
+from harness.applications import hpcc_folder
 from harness.planted import timed
 
 MELT = Path(__file__).parents[2] / "programs/time/melt.lammps"
-HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 MESSAGE_CALLS = {"MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Sendrecv", "MPI_Allreduce", "MPI_Bcast", "MPI_Barrier"}
 
 
@@ -48,11 +48,8 @@ def test_lammps_counts_equal_eztraces():
 
 @pytest.mark.long
 def test_hpcc_counts_equal_eztraces():
-    folder = scratch()
-    text = re.sub(r"(?m)^\d+(\s+Ns)", r"200\1", HPCC_EXAMPLE.read_text())
-    (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(\s+Ps)", r"1\1", text))
     # Its counts depend on timing, so both tracers watch one launch. EZTrace makes a few calls that it does not count.
-    theirs, ours = under_both_tracers([require("hpcc")], folder)
+    theirs, ours = under_both_tracers([require("hpcc")], hpcc_folder(200, 1, 2))
     small_theirs, small_ours = under_both_tracers([OPENMPI.program("harness/hello.c")], scratch())
     assert MESSAGE_CALLS | {"MPI_Testany"} <= set(theirs)
     assert ours - (small_ours - small_theirs) == theirs
