@@ -17,6 +17,7 @@ jobs:
         run: make -C base && make -C head
       - name: Launch both in turns and compare
         run: |
+          rm -rf fabtrace-runs.* # a self-hosted runner keeps those of earlier jobs
           status=0
           head/ci/gate 'mpirun -n 2 base/app' 'mpirun -n 2 head/app' || status=$?
           cat fabtrace.md >>"$GITHUB_STEP_SUMMARY"

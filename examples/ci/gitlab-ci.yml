@@ -4,8 +4,9 @@ communication:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - git fetch origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    - mkdir base && git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C base
-    - make -C base && make
+    - git archive --prefix=base/ "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x
+    - make -C base
+    - make
     - ci/gate 'mpirun -n 2 base/app' 'mpirun -n 2 ./app'
   allow_failure:
     exit_codes: 3 # inconclusive: a warning, not a failure
