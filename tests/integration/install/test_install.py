@@ -74,7 +74,10 @@ def test_a_moved_tree_from_git_with_its_module_file(clone):
     shutil.rmtree(clone)
     module = (ROOT / "examples/site/modulefile").read_text()
     (moved / "module").write_text(module.replace("/opt/fabtrace", str(moved)).replace("/scratch", str(moved)))
-    assert_main_job_works(f'eval "$({require("modulecmd")} bash load {moved}/module)"', preload="")
+    load = f'eval "$({require("modulecmd")} bash load {moved}/module)"'
+    assert_main_job_works(load, preload="")
+    # The empty entry stands for the system's pages.
+    assert run(f'{load}; echo "$MANPATH"', traced=False).stdout == f"{moved}/share/man:\n"
 
 
 def test_the_shim_alone_builds_with_no_other_package(clone):
