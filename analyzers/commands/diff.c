@@ -12,7 +12,7 @@ int command_diff(int argc, char **argv)
 {
     gboolean all = false;
     const GOptionEntry options[] = {
-        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Show every change, not only the first few of each kind", NULL},
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Show every change, not only the first few of each kind", NULL},
         {NULL},
     };
     struct command_line line = {.options = options, .examples = examples, .min_operands = 2, .max_operands = 2};

@@ -38,13 +38,22 @@ static json_t *entry_json(const struct why *why)
     return entry;
 }
 
+/* As on the screen of `why`, messages that the user never saw are not worth a mention. */
+static const struct finding *worst_shown(const struct why *why)
+{
+    FOR_EACH_POINTER(const struct finding, finding, why->findings)
+        if (!same_text(finding->fix, NO_FIX_NEEDED))
+            return finding;
+    return NULL;
+}
+
 static void add_row(struct table *table, const struct why *why)
 {
     const struct run *run = why->run;
     g_autoptr(GPtrArray) fabrics = fabrics_used(why);
     g_ptr_array_add(fabrics, NULL);
     g_autofree char *fabric = g_strjoinv(",", (char **)fabrics->pdata);
-    const struct finding *worst = why->findings->len ? why->findings->pdata[0] : NULL;
+    const struct finding *worst = worst_shown(why);
     table_row(table, run->job ? run->job : "-", format_date(run->started_epoch_ns), run->program,
               format_count((uint64_t)run->ranks), *fabric ? intern(fabric) : "-", outcome_name(run->outcome),
               worst ? intern_printf("%s (%s)", cause_id(worst->cause), severity_id(worst->severity)) : "-", run->id);

@@ -72,6 +72,12 @@ static bool is_wanted(const struct process *process, void *data)
     return !filters->hosts;
 }
 
+/* The names of those of two options that have values. */
+static const char *given(char **first, const char *first_name, char **second, const char *second_name)
+{
+    return first && second ? intern_printf("%s and %s", first_name, second_name) : first ? first_name : second_name;
+}
+
 static bool select_processes(struct run *run, struct filters *filters, GError **error)
 {
     if (!filters->ranks && !filters->hosts)
@@ -82,9 +88,9 @@ static bool select_processes(struct run *run, struct filters *filters, GError **
             return true;
         }
     }
-    return fail(error, "no traced rank of %s matches --rank and --host; it has %s on %s, the first being %s", run->id,
-                format_plural((uint64_t)run->ranks, "rank"), format_plural(run->hosts->len, "host"),
-                ((const struct host *)run->hosts->pdata[0])->name);
+    return fail(error, "no traced rank of %s matches %s; it has %s on %s, the first being %s", run->id,
+                given(filters->ranks, "--rank", filters->hosts, "--host"), format_plural((uint64_t)run->ranks, "rank"),
+                format_plural(run->hosts->len, "host"), ((const struct host *)run->hosts->pdata[0])->name);
 }
 
 static int show_time(const struct command_line *line, struct filters *filters, bool everything)
@@ -106,8 +112,8 @@ static int show_time(const struct command_line *line, struct filters *filters, b
     options.balance = balance;
     AUTO(timing) timing = timing_build(run, &options);
     if ((filters->layers || filters->operations) && !timing->operations->len)
-        return command_refuse("no operation of %s matches --layer and --operation; `fabtrace time --all` lists them",
-                              run->id);
+        return command_refuse("no operation of %s matches %s; `fabtrace time --all` lists them", run->id,
+                              given(filters->layers, "--layer", filters->operations, "--operation"));
 
     if (line->json) {
         timing_print_json(timing, everything);

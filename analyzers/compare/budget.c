@@ -50,7 +50,7 @@ static bool parse_amount(const char *text, enum value_type type, double *amount,
     char *unit;
     const double number = g_ascii_strtod(text, &unit);
     const size_t length = (size_t)(unit - text);
-    const bool is_decimal = length > 0 && strspn(text, "0123456789.eE+") >= length && isfinite(number);
+    const bool is_decimal = length > 0 && *text != '-' && strspn(text, "0123456789.eE+-") >= length && isfinite(number);
     /* A count of 1.000 may well mean a thousand. */
     const bool has_point = memchr(text, '.', length) && !memchr(text, 'e', length) && !memchr(text, 'E', length);
     unit += strspn(unit, blanks);

@@ -13,7 +13,7 @@ static const char *detail_of(const char *sentence, const char *more)
 {
     if (!sentence || !*sentence)
         return *more ? more + 1 : NULL;
-    return intern_printf("%s%s%s", sentence, g_str_has_suffix(sentence, ".") ? "" : ".", more);
+    return intern_printf("%s%s%s", sentence, strchr(".?!", sentence[strlen(sentence) - 1]) ? "" : ".", more);
 }
 
 void gate_check_completeness(struct gate *gate)

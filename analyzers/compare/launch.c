@@ -141,12 +141,10 @@ static const char *ending_of(const struct why *why)
 
 static const char *gap_of(const struct run *run)
 {
-    int traced = 0;
+    const int traced = (int)run->processes->len;
     int damaged = 0;
-    FOR_EACH_POINTER(const struct process, process, run->processes) {
-        traced += process->rank < run->ranks;
+    FOR_EACH_POINTER(const struct process, process, run->processes)
         damaged += process->damaged;
-    }
     if (traced < run->ranks)
         return intern_printf("%d of its %d ranks left no readable trace", run->ranks - traced, run->ranks);
     damaged += run->unreadable_streams;

@@ -38,6 +38,7 @@ struct spread {
 struct gathering {
     GHashTable *spreads;    /* by name */
     GHashTable *fact_ranks; /* by struct fact *, as equal words: most ranks say the same, which is read once */
+    GPtrArray *facts;       /* its keys, by first rank: sets of ranks are cheap to build in that order */
 };
 
 static void free_ranks(void *ranks)
@@ -95,6 +96,7 @@ static void note_facts(struct gathering *gathering, const GArray *facts, int ran
         if (!ranks) {
             ranks = g_new0(struct ranks, 1);
             g_hash_table_insert(gathering->fact_ranks, fact, ranks);
+            g_ptr_array_add(gathering->facts, fact);
         }
         ranks_add(ranks, rank);
     }
@@ -169,19 +171,18 @@ void launch_add_facts(struct launch *launch, const struct run *run)
 {
     g_autoptr(GHashTable) spreads = g_hash_table_new_full(NULL, NULL, NULL, free_spread);
     g_autoptr(GHashTable) fact_ranks = g_hash_table_new_full(hash_fact, same_fact, NULL, free_ranks);
-    struct gathering gathering = {spreads, fact_ranks};
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    struct gathering gathering = {spreads, fact_ranks, facts};
     FOR_EACH_POINTER(const struct process, process, run->processes) {
         note_facts(&gathering, process->facts, process->rank);
         note_facts(&gathering, process->host->facts, process->rank);
     }
 
-    GHashTableIter iterator;
-    void *key;
-    void *value;
-    g_hash_table_iter_init(&iterator, fact_ranks);
-    while (g_hash_table_iter_next(&iterator, &key, &value))
-        gather(&gathering, run, key, value);
+    FOR_EACH_POINTER(const struct fact, fact, facts)
+        gather(&gathering, run, fact, g_hash_table_lookup(fact_ranks, fact));
 
+    GHashTableIter iterator;
+    void *value;
     g_hash_table_iter_init(&iterator, spreads);
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
         struct spread *spread = value;

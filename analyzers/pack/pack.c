@@ -19,6 +19,7 @@ struct packer {
     GHashTable *written;           /* the names so far */
     struct anonymiser *anonymiser; /* or NULL */
     const char *mirror;            /* with an anonymiser: a folder that gets the runs too, to be diagnosed anew */
+    unsigned renamed;              /* how many runs */
 };
 
 static char *mirror_path(const struct packer *packer, const char *name)
@@ -152,20 +153,41 @@ static char *conclusions(const struct why *why)
 }
 
 /* The text is made from the anonymised run, and so can give nothing away that the run does not. */
-static bool put_anonymous_why(struct packer *packer, const char *id, const struct why *original, GError **error)
+static bool put_anonymous_why(struct packer *packer, const char *id, const char *original_id, const char *before,
+                              GError **error)
 {
     g_autofree char *folder = g_build_filename(packer->mirror, id, NULL);
     AUTO(run) run = run_open(folder, error);
     if (!run)
         return false;
     AUTO(why) why = why_build(run);
-    g_autofree char *before = conclusions(original);
     g_autofree char *after = conclusions(why);
     if (!same_text(before, after))
         g_ptr_array_add(packer->packed->warnings,
-                        (void *)intern_printf("the findings of %s were %s, but anonymised they are %s",
-                                              original->run->id, before, after));
+                        (void *)intern_printf("the findings of %s were %s, but anonymised they are %s", original_id,
+                                              before, after));
     return put_why(packer, id, why, error);
+}
+
+/* Runs in different places may have been given one name, and in one folder they would be read as one run. */
+static const char *unused_id(struct packer *packer, const char *id)
+{
+    const char *unused = id;
+    while (!is_new(packer, unused))
+        unused = intern_printf("%u-%s", ++packer->renamed, id);
+    return unused;
+}
+
+static bool put_streams(struct packer *packer, const char *id, const struct stored_run *stored, const struct run *run,
+                        GError **error)
+{
+    g_autoptr(GHashTable) processes = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH_POINTER(struct process, process, run->processes)
+        g_hash_table_insert(processes, process->path, process);
+    FOR_EACH_POINTER(const char, path, stored->profiles)
+        if (!put_process(packer, id, path, g_hash_table_lookup(processes, path), error))
+            return false;
+    return true;
 }
 
 static bool put_run(struct packer *packer, const struct stored_run *stored, GError **error)
@@ -173,16 +195,18 @@ static bool put_run(struct packer *packer, const struct stored_run *stored, GErr
     AUTO(run) run = run_load(stored, error);
     if (!run)
         return false;
-    const char *id = packer->anonymiser ? anonymise_run_id(packer->anonymiser, run) : run->id;
+    const char *id = unused_id(packer, packer->anonymiser ? anonymise_run_id(packer->anonymiser, run) : run->id);
     g_ptr_array_add(packer->packed->runs, (void *)id);
-    g_autoptr(GHashTable) processes = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH_POINTER(struct process, process, run->processes)
-        g_hash_table_insert(processes, process->path, process);
-    FOR_EACH_POINTER(const char, path, stored->profiles)
-        if (!put_process(packer, id, path, g_hash_table_lookup(processes, path), error))
-            return false;
+    if (!put_streams(packer, id, stored, run, error))
+        return false;
     AUTO(why) why = why_build(run);
-    return packer->anonymiser ? put_anonymous_why(packer, id, why, error) : put_why(packer, id, why, error);
+    if (!packer->anonymiser)
+        return put_why(packer, id, why, error);
+
+    g_autofree char *before = conclusions(why);
+    g_clear_pointer(&why, why_free); /* One large run in memory is enough. */
+    g_clear_pointer(&run, run_free);
+    return put_anonymous_why(packer, id, stored->id, before, error);
 }
 
 /* A first look at every run: a name in one may turn up in another's log. */

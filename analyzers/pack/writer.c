@@ -2,6 +2,7 @@
 
 #include "pack/layout.h"
 #include "render/text.h"
+#include "trace/scratch.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -41,6 +42,8 @@ struct pack_writer *pack_writer_open(const char *file, GError **error)
     }
     AUTO(pack_writer) writer = g_new(struct pack_writer, 1);
     *writer = (struct pack_writer){file, g_steal_pointer(&temporary), descriptor, archive_write_new()};
+    if (!remove_at_end(writer->temporary, error))
+        return NULL;
     archive_write_set_format_gnutar(writer->archive);
     archive_write_add_filter_gzip(writer->archive);
     archive_write_set_filter_option(writer->archive, "gzip", "timestamp", NULL);
@@ -125,7 +128,6 @@ bool pack_writer_finish(struct pack_writer *writer, int64_t *packed_bytes, GErro
         return too_large(writer, error);
     if (fsync(writer->descriptor) != 0 || rename(writer->temporary, writer->file) != 0)
         return fail(error, "cannot write %s: %s", writer->file, g_strerror(errno));
-    g_clear_pointer(&writer->temporary, g_free);
     return true;
 }
 
@@ -133,8 +135,6 @@ void pack_writer_free(struct pack_writer *writer)
 {
     archive_write_free(writer->archive);
     close(writer->descriptor);
-    if (writer->temporary)
-        unlink(writer->temporary);
     g_free(writer->temporary);
     g_free(writer);
 }

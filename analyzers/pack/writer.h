@@ -1,4 +1,4 @@
-/* A .tar.gz being written. It takes the place of the file only when it is complete. */
+/* A .tar.gz being written. It takes the place of the file only when it is complete, and is removed otherwise. */
 #ifndef PACK_WRITER_H
 #define PACK_WRITER_H
 
@@ -14,7 +14,6 @@ bool pack_put_file(struct pack_writer *writer, const char *name, const char *sou
 
 bool pack_writer_finish(struct pack_writer *writer, int64_t *packed_bytes, GError **error);
 
-/* Removes what was written, unless it was finished. */
 void pack_writer_free(struct pack_writer *writer);
 DEFINE_AUTO(pack_writer)
 

@@ -162,8 +162,11 @@ static int total_width(const int *widths, guint columns)
 /* A column of width 0 is left out. */
 static void fit_columns(const struct table *table, int *widths, int room)
 {
-    for (guint i = 0; i < table->cells->len; i++)
-        widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells->pdata[i], NULL));
+    for (guint i = 0; i < table->cells->len; i++) {
+        /* One endless name in a trace must not pad every row. */
+        const int width = width_of(table->cells->pdata[i], NULL);
+        widths[i % table->columns] = CLAMP(width, widths[i % table->columns], MOST_WIDTH);
+    }
     for (guint i = table->columns; i-- > 0 && total_width(widths, table->columns) > room;) {
         if (g_ascii_isupper(table->layout[i]))
             widths[i] = 0;

@@ -121,7 +121,7 @@ static void add_new_streams(GPtrArray *profiles, GHashTable *seen, const char *l
     }
 }
 
-static GPtrArray *group_by_launch(GHashTable *profiles)
+static GPtrArray *group_by_launch(GHashTable *profiles, bool is_copy)
 {
     GPtrArray *runs = g_ptr_array_new_with_free_func(stored_run_free);
     g_autoptr(GHashTable) by_launch = g_hash_table_new(NULL, NULL);
@@ -134,6 +134,7 @@ static GPtrArray *group_by_launch(GHashTable *profiles)
         const char *launch = describe(&described, folder->data, paths);
         struct stored_run *stored = g_hash_table_lookup(by_launch, launch);
         if (!stored) {
+            described.is_copy = is_copy;
             described.profiles = g_ptr_array_new_with_free_func(g_free);
             stored = g_memdup2(&described, sizeof described);
             g_hash_table_insert(by_launch, (void *)launch, stored);
@@ -157,7 +158,7 @@ static bool explain_emptiness(const struct search *search, const char *name, GEr
 }
 
 /* `name` is what the user calls the folders. */
-static GPtrArray *runs_in(const char *const *folders, const char *name, GError **error)
+static GPtrArray *runs_in(const char *const *folders, const char *name, bool is_copy, GError **error)
 {
     g_autoptr(GHashTable) profiles =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -170,9 +171,10 @@ static GPtrArray *runs_in(const char *const *folders, const char *name, GError *
         if (!converted || !lttng_convert(foreign, converted, error))
             return NULL;
         scan_from(&search, converted);
+        is_copy = true;
     }
     if (g_hash_table_size(profiles))
-        return group_by_launch(profiles);
+        return group_by_launch(profiles, is_copy);
     explain_emptiness(&search, name, error);
     return NULL;
 }
@@ -209,7 +211,7 @@ static GPtrArray *runs_by_default(GError **error)
         fail(error, "%s does not exist: record a run first, or name a trace or set FABTRACE_DIR", default_folder());
         return NULL;
     }
-    GPtrArray *runs = runs_in((const char *const *)folders.gl_pathv, default_folder(), error);
+    GPtrArray *runs = runs_in((const char *const *)folders.gl_pathv, default_folder(), false, error);
     globfree(&folders);
     return runs;
 }
@@ -252,5 +254,5 @@ GPtrArray *find_runs(const char *trace, GError **error)
     const char *folder = trace;
     if (!S_ISDIR(status.st_mode) && !((folder = scratch_folder(error)) && pack_extract(trace, folder, error)))
         return NULL;
-    return runs_in((const char *const[]){folder, NULL}, trace, error);
+    return runs_in((const char *const[]){folder, NULL}, trace, folder != trace, error);
 }

@@ -122,7 +122,8 @@ static const char *gather_processes(struct run *run, GArray *streams)
             continue;
         }
         stream->process->host = host_named(run, hosts, stream->process->identity.host);
-        g_array_append_vals(stream->process->host->facts, stream->host_facts->data, stream->host_facts->len);
+        GArray *facts = stream->process->host->facts;
+        g_array_append_vals(facts, stream->host_facts->data, MIN(stream->host_facts->len, MAX_FACTS - facts->len));
         g_array_unref(stream->host_facts);
         g_ptr_array_add(run->processes, stream->process);
     }
@@ -165,7 +166,7 @@ struct run *run_load(const struct stored_run *stored, GError **error)
         g_ptr_array_add(process->host->processes, process);
     series_sort(run);
     run_align_clocks(run);
-    run_summarise(run);
+    run_summarise(run, !stored->is_copy);
     check_metadata(run);
     return run;
 }

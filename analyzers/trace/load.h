@@ -3,6 +3,7 @@
 #define LOAD_H
 
 #include "trace/model.h"
+#include "trace/scratch.h"
 
 /* A run on disk: one folder, or several with the same launch id, each holding a folder per host. */
 struct stored_run {
@@ -10,6 +11,7 @@ struct stored_run {
     const char *job;     /* or "" */
     GPtrArray *profiles; /* char *: the paths of its profile streams, sorted */
     uint64_t started_epoch_ns;
+    bool is_copy; /* made from a pack or an LTTng trace, so no job is writing to it */
 };
 
 /*
@@ -26,8 +28,5 @@ struct run *run_open(const char *trace, GError **error);
 
 /* Rebuilds the run's series from only the processes that `wanted` accepts, and sets their `selected`. */
 void run_select(struct run *run, bool (*wanted)(const struct process *process, void *data), void *data);
-
-/* A new private folder, removed when the program ends. */
-const char *scratch_folder(GError **error);
 
 #endif

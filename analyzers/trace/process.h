@@ -4,6 +4,9 @@
 
 #include "trace/model.h"
 
+/* Of a process, and of a host: twice what the shim writes. */
+enum { MAX_FACTS = 8192 };
+
 struct numbered_channel {
     unsigned id;
     struct channel channel;

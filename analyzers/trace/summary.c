@@ -28,14 +28,15 @@ static bool has_new_heartbeat(const struct process *process)
 }
 
 /* A process that was killed a moment ago looks alive, so those with a fresh heartbeat are watched for the next. */
-static void find_states(struct run *run)
+static void find_states(struct run *run, bool may_be_running)
 {
     g_autoptr(GPtrArray) watched = g_ptr_array_new();
     FOR_EACH_POINTER(struct process, process, run->processes) {
         process->state = process->status.ending == FT_ENDING_EXIT    ? PROCESS_EXITED
                          : process->status.ending == FT_ENDING_ABORT ? PROCESS_ABORTED
                                                                      : PROCESS_VANISHED;
-        if (process->state == PROCESS_VANISHED && could_be_running(process, run->read_at, run->read_at))
+        if (may_be_running && process->state == PROCESS_VANISHED &&
+            could_be_running(process, run->read_at, run->read_at))
             g_ptr_array_add(watched, process);
     }
     const int64_t watched_from = g_get_real_time();
@@ -186,9 +187,9 @@ static void note_gaps(struct run *run)
     ranks_clear(&damaged);
 }
 
-void run_summarise(struct run *run)
+void run_summarise(struct run *run, bool may_be_running)
 {
-    find_states(run);
+    find_states(run, may_be_running);
     find_names_and_times(run);
     find_layers(run);
     find_outcome(run);

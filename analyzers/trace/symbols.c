@@ -19,14 +19,14 @@ static bool has_build_id(Dwfl_Module *binary, const char *expected)
     return length > 0 && strcmp(text->str, expected) == 0;
 }
 
-static Dwfl_Module *open_binary(const struct module *module)
+static Dwfl_Module *open_binary(const struct module *module, const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     /* The path comes from a trace: it could name a pipe or a device. */
-    if (!*module->build_id || !g_file_test(module->path, G_FILE_TEST_IS_REGULAR))
+    if (!*module->build_id || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return NULL;
     Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *binary = session ? dwfl_report_elf(session, module->name, module->path, -1, 0, true) : NULL;
+    Dwfl_Module *binary = session ? dwfl_report_elf(session, module->name, path, -1, 0, true) : NULL;
     if (binary && dwfl_report_end(session, NULL, NULL) == 0 && has_build_id(binary, module->build_id))
         return binary;
     dwfl_end(session);
@@ -40,7 +40,9 @@ static Dwfl_Module *binary_of(const struct module *module)
         binaries = g_hash_table_new(NULL, NULL);
     void *binary = NULL;
     if (!g_hash_table_lookup_extended(binaries, module, NULL, &binary)) {
-        binary = open_binary(module);
+        binary = open_binary(module, module->path);
+        if (!binary) /* a copy in the working folder, as of a program that ran in a container */
+            binary = open_binary(module, module->name);
         g_hash_table_insert(binaries, (void *)module, binary);
     }
     return binary;

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import OPENMPI, Trace, fabtrace, run, scratch
+from harness import MPICH, OPENMPI, Trace, fabtrace, run, scratch
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,12 @@ def test_text_has_a_line_per_run(trace):
     job, _, *rest = lines[0].split()
     assert (job, rest[:4]) == ("101", ["hello", "2", "shm", "finished"])
     assert len(lines) == 3 and "bad-setting (error)" in lines[2]
+
+
+def test_noise_that_the_user_never_saw_is_no_finding_in_the_text():
+    healthy = run([*MPICH.launcher(2), MPICH.program("harness/hello.c")]).trace
+    assert healthy.finding("noise")["fix"] == "None is needed."
+    assert "noise" not in healthy.text("list")
 
 
 def test_an_unreadable_run_is_named_and_the_rest_are_listed(trace):

@@ -54,8 +54,9 @@ def test_limits_are_read_with_their_units(shm):
         GENEROUS.upper().replace("EXCHANGE_HALO", "exchange_halo"),
         GENEROUS.replace(" = ", ":").replace("20s", "'20000000\u00a0\u00b5s'"),
         b"; caf\xe9\n" + GENEROUS.encode(),
+        GENEROUS.replace("20s", "20000e-3 s"),
     ],
-    ids=["crlf", "cr", "bom", "comments", "upper case", "pasted", "latin-1 comment"],
+    ids=["crlf", "cr", "bom", "comments", "upper case", "pasted", "latin-1 comment", "exponent"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(shm, content):
     assert limits(check("--budget", budget(content), shm)) == limits(check("--budget", budget(GENEROUS), shm))

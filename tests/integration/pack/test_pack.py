@@ -3,12 +3,15 @@
 import json
 import re
 import shutil
+import signal
+import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
-from harness import OPENMPI, Trace, fabtrace, run, scratch, start, wait_until
+from harness import FABTRACE, OPENMPI, Trace, fabtrace, run, scratch, start, wait_until
 from harness.facts import facts
+from harness.planted import multiplied, plant
 from harness.sysfs import sysfs
 
 HOST = "zanzibar7.moonbase.org"
@@ -170,6 +173,25 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(recorded):
     assert list(old.parent.iterdir()) == [old] and old.read_text() == "old"
     assert "No such file" in fabtrace("pack", copy, "-o", old.parent / "no/pack.tar.gz", status=2).stderr
     assert "-o FILE" in fabtrace("pack", copy, status=2).stderr
+
+
+def test_runs_that_were_given_one_name_stay_apart(recorded):
+    folder = scratch()
+    for number, original in enumerate(recorded.trace.runs()):
+        shutil.copytree(original, folder / str(number) / "run")
+    outcomes = [entry["outcome"] for entry in packed(folder).json("list")["runs"]]
+    assert outcomes == [entry["outcome"] for entry in recorded.reports["list"]["runs"]]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_command_leaves_no_temporary_file(ending):
+    folder = scratch()
+    command = [FABTRACE, "pack", multiplied(plant("chain", 4).trace, 1000), "--anonymise", "-o", folder / "pack.tar.gz"]
+    with subprocess.Popen(command, env={"TMPDIR": folder}, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as packing:
+        wait_until(lambda: any(folder.glob("fabtrace-*/*")))
+        packing.send_signal(ending)
+    assert packing.returncode == -ending
+    wait_until(lambda: not any(folder.iterdir()))
 
 
 def test_a_tar_file_of_runs_made_by_hand_reads_too(recorded):

@@ -1,16 +1,26 @@
 """A pack arrives attached to a ticket, and may hold anything."""
 
 import gzip
+import io
+import re
 import resource
+import struct
 import subprocess
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
-from harness import FABTRACE, scratch
+from harness import FABTRACE, TESTS, Trace, scratch
 
 MEMORY_CAP = 400 << 20
 PROFILE = "run/host/1-1.profile"
+
+# See include/codec.h and include/events.h.
+PACKET_HEADER_BYTES, CONTENT_BITS_AT = 32, 16
+EVENT_HEADER = struct.Struct("<QHHI")
+FACT = 6
+ALIVE_EPOCH_AT, HEARTBEAT_AT = 8, 60  # in the status row; `ending` follows the heartbeat
 
 
 def member(name: str, **fields) -> tarfile.TarInfo:
@@ -93,3 +103,43 @@ def test_too_many_files_are_refused():
 def test_damage_is_named(pack, complaint):
     message = refusal(pack)
     assert complaint in message and "\x1b" not in message
+
+
+def corpus_stream() -> bytearray:
+    return bytearray(next((TESTS / "corpus/format-1").rglob("*.profile")).read_bytes())
+
+
+def pack_of(streams: dict[str, bytes]) -> Trace:
+    file = scratch() / "pack.tar.gz"
+    with tarfile.open(file, "w:gz") as forged:
+        for name, stream in streams.items():
+            forged.addfile(member(name, size=len(stream)), io.BytesIO(stream))
+    return Trace(file)
+
+
+@pytest.mark.parametrize("count, damaged", [(100, False), (100_000, True)])
+def test_more_facts_than_the_shim_writes_are_damage(count, damaged):
+    stream = corpus_stream()
+    stream += bytes(-len(stream) % 8)
+    for number in range(count):
+        payload = bytes(5) + f"setting\0FI_{number:07}\0value=1\n\0".encode()
+        stream += EVENT_HEADER.pack(0, FACT, 1, len(payload)) + payload
+        end = len(stream)
+        stream += bytes(-end % 8)
+    struct.pack_into("<QQ", stream, CONTENT_BITS_AT, 8 * end, 8 * end)
+    pack = pack_of({PROFILE: stream})
+    assert ("is damaged;" in " ".join(pack.why()["run"]["notes"])) == damaged
+
+
+def test_nobody_waits_for_the_heartbeat_of_a_pack():
+    """Each of these runs claims to be alive, and in a folder would be watched for three seconds."""
+    stream = corpus_stream()
+    identity_end = PACKET_HEADER_BYTES + EVENT_HEADER.size + EVENT_HEADER.unpack_from(stream, PACKET_HEADER_BYTES)[3]
+    status = identity_end + -identity_end % 8 + EVENT_HEADER.size
+    struct.pack_into("<Q", stream, status + ALIVE_EPOCH_AT, 1 << 62)
+    struct.pack_into("<IB", stream, status + HEARTBEAT_AT, 1000, 0)
+    launch = re.search(rb"[0-9a-f]{10}\0", stream)[0]
+    pack = pack_of({f"run{n}/host/1.profile": stream.replace(launch, b"%010d\0" % n) for n in range(20)})
+    began = time.monotonic()
+    assert len(pack.json("list")["runs"]) == 20
+    assert time.monotonic() - began < 20

@@ -1,10 +1,12 @@
 """What `fabtrace time` prints: sums, tables, filters and the terminal."""
 
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
-from harness import OPENMPI, fabtrace, require, run, start
+from harness import OPENMPI, fabtrace, require, run, scratch, start
 from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, hostile_run, multiplied, plant, timed
 
 PARTS = ["startup", "compute", "waiting", "transfer", "back_pressure", "registration", "finalize"]
@@ -140,7 +142,7 @@ def test_filters():
         ("--rank=x", "x"),
         ("--host=elsewhere", "testhost"),
         ("--layer=mip", "the layers are mpi,"),
-        ("--operation=MPI_Nothing", "no operation"),
+        ("--operation=MPI_Nothing", "matches --operation;"),
     ],
 )
 def test_a_filter_that_matches_nothing_is_refused(option, message):
@@ -175,3 +177,12 @@ def test_an_escape_code_in_the_programs_name_stays_text():
     text = hostile_run("title\x1b]0;x\x07").text("time")
     assert text.startswith("title")
     assert all(character == "\n" or character.isprintable() for character in text)
+
+
+def test_a_program_that_has_moved_is_looked_for_in_the_working_folder():
+    binary = Path(shutil.copy(OPENMPI.program("time/planted.c"), scratch()))
+    trace = run([*OPENMPI.launcher(1), binary, "small_messages"]).trace
+    folder = scratch()
+    binary.rename(folder / binary.name)
+    assert "planted.c:" not in fabtrace("time", "--all", trace).stdout
+    assert "main (planted.c:" in fabtrace("time", "--all", trace, cwd=folder).stdout
