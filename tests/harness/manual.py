@@ -12,7 +12,7 @@ from .traces import fabtrace
 
 PAGE_PATTERNS = ("README.md", "docs/**/*.md", "examples/**/*.md")
 PAGES = sorted(str(path.relative_to(ROOT)) for pattern in PAGE_PATTERNS for path in ROOT.glob(pattern))
-FENCED = re.compile(r"^```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FENCED = re.compile(r"^ *```\w*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
 def text(page: str) -> str:

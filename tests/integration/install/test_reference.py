@@ -2,10 +2,11 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from harness import ROOT, fabtrace, scratch
-from harness.manual import FENCED, PAGES, as_user, long_options, options_by_command, text
+from harness.manual import FENCED, PAGES, as_user, block, long_options, options_by_command, text
 
 # Where each command's options and JSON fields are described, beside docs/reference.md.
 GUIDES = {
@@ -119,6 +120,14 @@ def test_every_described_json_name_exists(documents, page):
     # Values, and the fields of lists that these runs leave empty, can only be looked for in the source.
     literals = set(re.findall(r'"(\w+)"', sources("analyzers") + sources("include")))
     assert names_in(section) - keys_of(documents) - literals == set()
+
+
+def test_the_architecture_pages_layer_compiles():
+    folder = scratch()
+    (folder / "toy.h").write_text("#include <stddef.h>\nint toy_open(void);\nint toy_send(const void *, size_t);\n")
+    (folder / "toy.c").write_text(block("docs/architecture.md", "FT_INTERPOSE"))
+    flags = ["-Wall", "-Werror", "-D_GNU_SOURCE", "-DFT_LAYER_TOY=FT_LAYER_COUNT", "-Ishim", "-Iinclude", f"-I{folder}"]
+    subprocess.run(["cc", "-fsyntax-only", *flags, folder / "toy.c"], cwd=ROOT, check=True)
 
 
 def anchors(path):
