@@ -15,8 +15,9 @@ json_t *json_strings(const GPtrArray *strings)
 json_t *json_run(const struct run *run)
 {
     json_t *layers = json_object();
-    for (enum ft_layer layer = 0; layer < FT_LAYER_SYSTEM; layer++)
-        json_object_set_new(layers, ft_layer_name(layer), json_string(layer_state_name(run->layers[layer])));
+    for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++)
+        if (layer != FT_LAYER_SYSTEM)
+            json_object_set_new(layers, ft_layer_name(layer), json_string(layer_state_name(run->layers[layer])));
     return json_pack("{ss ss? ss ss ss ss? si si si ss so sI sI ss so}", "id", run->id, "job", run->job, "user",
                      run->user, "started", format_date(run->started_epoch_ns), "program", run->program, "mpi", run->mpi,
                      "ranks", run->ranks, "ranks_traced", (int)run->processes->len, "hosts", (int)run->hosts->len,

@@ -30,6 +30,8 @@ void page_free(struct page *page)
 
 static int character_width(const char *at)
 {
+    if (g_ascii_isprint(*at))
+        return 1;
     const gunichar character = g_utf8_get_char(at);
     return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
 }

@@ -26,20 +26,22 @@ struct readers {
     int taken;
 };
 
-static bool read_next(struct readers *readers)
+static bool read_next(struct readers *readers, struct subtotals *subtotals)
 {
     const int index = g_atomic_int_add(&readers->taken, 1);
     if (index >= readers->count)
         return false;
     struct stream *stream = &readers->streams[index];
-    stream->process = process_read(readers->run, stream->path, &stream->host_facts, &stream->error);
+    stream->process = process_read(subtotals, stream->path, &stream->host_facts, &stream->error);
     return true;
 }
 
 static void *read_rest(void *readers)
 {
-    while (read_next(readers))
+    struct subtotals *subtotals = subtotals_new(((struct readers *)readers)->run);
+    while (read_next(readers, subtotals))
         continue;
+    subtotals_finish(subtotals);
     return NULL;
 }
 
@@ -48,7 +50,8 @@ static void read_with_progress(struct readers *readers)
     static const char bar[PROGRESS_WIDTH + 1] = "##############################";
     const bool on_terminal = isatty(STDERR_FILENO);
     bool shown = false;
-    for (int64_t due = g_get_monotonic_time() + PROGRESS_AFTER_US; read_next(readers);) {
+    struct subtotals *subtotals = subtotals_new(readers->run);
+    for (int64_t due = g_get_monotonic_time() + PROGRESS_AFTER_US; read_next(readers, subtotals);) {
         if (!on_terminal || g_get_monotonic_time() < due)
             continue;
         const int done = MIN(g_atomic_int_get(&readers->taken), readers->count);
@@ -57,6 +60,7 @@ static void read_with_progress(struct readers *readers)
         due = g_get_monotonic_time() + PROGRESS_EVERY_US;
         shown = true;
     }
+    subtotals_finish(subtotals);
     if (shown)
         fputs("\r\033[K", stderr);
 }

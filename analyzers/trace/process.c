@@ -72,7 +72,7 @@ static void trim(struct process *process)
         shrink_to_fit(large[i]);
 }
 
-struct process *process_read(struct run *run, const char *path, GArray **host_facts, GError **error)
+struct process *process_read(struct subtotals *subtotals, const char *path, GArray **host_facts, GError **error)
 {
     struct profile_stream stream;
     struct process *process = process_new(path);
@@ -80,7 +80,7 @@ struct process *process_read(struct run *run, const char *path, GArray **host_fa
         read_identity(&stream, &process->identity, &process->status, error)) {
         process->uid = stream.process;
         *host_facts = NEW_ARRAY(struct fact);
-        records_read(run, process, &stream, *host_facts);
+        records_read(subtotals, process, &stream, *host_facts);
         trim(process);
     } else {
         g_clear_pointer(&process, process_free);

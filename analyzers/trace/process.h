@@ -2,7 +2,7 @@
 #ifndef PROCESS_H
 #define PROCESS_H
 
-#include "trace/model.h"
+#include "trace/series.h"
 
 /* Of a process, and of a host: twice what the shim writes. */
 enum { MAX_FACTS = 8192 };
@@ -18,10 +18,10 @@ struct mapping {
 };
 
 /*
- * Reads the process and adds its share to the run's series; several threads may do so at once. What is true of its
+ * Reads the process and adds its series to `subtotals`; several threads may do so at once. What is true of its
  * host is left in `*host_facts`. NULL if not even its identity can be read.
  */
-struct process *process_read(struct run *run, const char *path, GArray **host_facts, GError **error);
+struct process *process_read(struct subtotals *subtotals, const char *path, GArray **host_facts, GError **error);
 void process_free(struct process *process);
 
 /* Reads only the identity and the status. */

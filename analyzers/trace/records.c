@@ -2,7 +2,6 @@
 
 #include "trace/objects.h"
 #include "trace/process.h"
-#include "trace/series.h"
 
 /* Above what the shim writes, and low enough that look-ups in a forged stream stay cheap. */
 enum { MAX_OP_ID = 1024, MAX_PEER_ID = 1024, MAX_THREAD_INDEX = 4096, MAX_CALL_DEPTH = 64 };
@@ -286,7 +285,8 @@ static void resolve_rows(struct process *process)
     }
 }
 
-void records_read(struct run *run, struct process *process, struct profile_stream *stream, GArray *host_facts)
+void records_read(struct subtotals *subtotals, struct process *process, struct profile_stream *stream,
+                  GArray *host_facts)
 {
     g_autoptr(GArray) series_rows = g_array_new(FALSE, FALSE, sizeof(struct series_row));
     g_autoptr(GArray) cells_rows = g_array_new(FALSE, FALSE, sizeof(struct cells_row));
@@ -300,5 +300,5 @@ void records_read(struct run *run, struct process *process, struct profile_strea
         decoded = profile_stream_next(stream, &record);
     while (decoded == FT_DECODED && add_record(&reading, &record));
     resolve_rows(process);
-    process->damaged = !series_merge(run, process, series_rows, cells_rows) || decoded != FT_DECODED_END;
+    process->damaged = !subtotals_add(subtotals, process, series_rows, cells_rows) || decoded != FT_DECODED_END;
 }

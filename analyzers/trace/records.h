@@ -2,11 +2,12 @@
 #ifndef RECORDS_H
 #define RECORDS_H
 
-#include "trace/model.h"
+#include "trace/series.h"
 #include "trace/streams.h"
 
 /* Reads what follows the identity, up to the first event that makes no sense, and sets `damaged` if there is one. */
-void records_read(struct run *run, struct process *process, struct profile_stream *stream, GArray *host_facts);
+void records_read(struct subtotals *subtotals, struct process *process, struct profile_stream *stream,
+                  GArray *host_facts);
 
 /* Makes an event independent of the stream that it points into. */
 void event_detach(unsigned id, void *event);

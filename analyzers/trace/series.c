@@ -2,7 +2,18 @@
 
 #include "trace/process.h"
 
-static GMutex lock;
+/* A reader's sums for one of the run's series. */
+struct subtotal {
+    struct series own; /* first, so that it is its own key */
+    struct series *shared;
+};
+
+struct subtotals {
+    struct run *run;
+    GHashTable *by_series;
+};
+
+static GMutex lock; /* of the run's series */
 
 static guint hash_series(gconstpointer pointer)
 {
@@ -49,21 +60,54 @@ static struct series key_of(const struct process *process, const struct series_r
     };
 }
 
-static struct series *add_row(struct run *run, const struct series *key, const struct ft_event_series *event)
+struct subtotals *subtotals_new(struct run *run)
 {
+    const struct subtotals subtotals = {run, g_hash_table_new_full(hash_series, same_series, series_free, NULL)};
+    return g_memdup2(&subtotals, sizeof subtotals);
+}
+
+static struct series *shared_series(struct run *run, const struct series *key)
+{
+    g_mutex_lock(&lock);
     struct series *series = g_hash_table_lookup(run->series_index, key);
     if (!series) {
         series = g_memdup2(key, sizeof *key);
         g_hash_table_add(run->series_index, series);
         g_ptr_array_add(run->series, series);
     }
-    series->estimated |= (event->flags & (FT_SERIES_SAMPLED | FT_SERIES_COARSE)) || event->weight != event->count;
-    series->count += event->count;
-    series->errors += event->errors;
-    series->bytes += event->bytes;
-    series->total_ns += ft_estimated_ns(event);
-    series->max_ns = MAX(series->max_ns, event->max_ns);
+    g_mutex_unlock(&lock);
     return series;
+}
+
+static void add_amounts(struct series *into, const struct series *from)
+{
+    into->estimated |= from->estimated;
+    into->count += from->count;
+    into->errors += from->errors;
+    into->bytes += from->bytes;
+    into->total_ns += from->total_ns;
+    into->max_ns = MAX(into->max_ns, from->max_ns);
+}
+
+static struct subtotal *add_row(struct subtotals *subtotals, const struct series *key,
+                                const struct ft_event_series *event)
+{
+    struct subtotal *subtotal = g_hash_table_lookup(subtotals->by_series, key);
+    if (!subtotal) {
+        subtotal = g_new(struct subtotal, 1);
+        *subtotal = (struct subtotal){*key, shared_series(subtotals->run, key)};
+        g_hash_table_add(subtotals->by_series, subtotal);
+    }
+    const struct series amounts = {
+        .estimated = (event->flags & (FT_SERIES_SAMPLED | FT_SERIES_COARSE)) || event->weight != event->count,
+        .count = event->count,
+        .errors = event->errors,
+        .bytes = event->bytes,
+        .total_ns = ft_estimated_ns(event),
+        .max_ns = event->max_ns,
+    };
+    add_amounts(&subtotal->own, &amounts);
+    return subtotal;
 }
 
 /* Where the cells of one of a thread's series go. */
@@ -94,33 +138,46 @@ static void add_cells(const GArray *targets, const struct ft_words *cells)
     }
 }
 
-bool series_merge(struct run *run, struct process *process, const GArray *series_rows, const GArray *cells_rows)
+bool subtotals_add(struct subtotals *subtotals, struct process *process, const GArray *series_rows,
+                   const GArray *cells_rows)
 {
-    g_autofree struct series *keys = g_new(struct series, series_rows->len);
-    for (guint i = 0; i < series_rows->len; i++)
-        keys[i] = key_of(process, &g_array_index(series_rows, struct series_row, i));
-
     g_autoptr(GHashTable) targets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     bool sound = true;
-    g_mutex_lock(&lock);
-    for (guint i = 0; i < series_rows->len; i++) {
-        const struct series_row *row = &g_array_index(series_rows, struct series_row, i);
+    FOR_EACH(const struct series_row, row, series_rows) {
         const struct ft_event_series *event = &row->event;
+        const struct series key = key_of(process, row);
         GArray *threads_targets = targets_of(targets, row->thread);
         struct target target = {.scale = event->weight ? (double)event->count / (double)event->weight : 1};
-        sound &= keys[i].op && event->index == threads_targets->len;
-        if (keys[i].op && event->count) {
-            struct series *series = add_row(run, &keys[i], event);
-            const struct usage usage = {series, event->count, event->bytes, ft_estimated_ns(event), row->thread};
+        sound &= key.op && event->index == threads_targets->len;
+        if (key.op && event->count) {
+            struct subtotal *subtotal = add_row(subtotals, &key, event);
+            const struct usage usage = {subtotal->shared, event->count, event->bytes, ft_estimated_ns(event),
+                                        row->thread};
             g_array_append_val(process->usage, usage);
-            target.times = &series->times;
+            target.times = &subtotal->own.times;
         }
         g_array_append_val(threads_targets, target);
     }
     FOR_EACH(const struct cells_row, row, cells_rows)
         add_cells(targets_of(targets, row->thread), &row->cells);
-    g_mutex_unlock(&lock);
     return sound;
+}
+
+static void hand_in(void *key, void *value, void *unused)
+{
+    (void)value, (void)unused;
+    const struct subtotal *subtotal = key;
+    add_amounts(subtotal->shared, &subtotal->own);
+    distribution_merge(&subtotal->shared->times, &subtotal->own.times);
+}
+
+void subtotals_finish(struct subtotals *subtotals)
+{
+    g_mutex_lock(&lock);
+    g_hash_table_foreach(subtotals->by_series, hand_in, NULL);
+    g_mutex_unlock(&lock);
+    g_hash_table_unref(subtotals->by_series);
+    g_free(subtotals);
 }
 
 void series_reset(struct run *run)

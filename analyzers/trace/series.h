@@ -18,8 +18,17 @@ struct cells_row {
 
 void series_begin(struct run *run);
 
-/* Adds a process's rows to the run's series and to its own usage. Thread-safe. False if some made no sense. */
-bool series_merge(struct run *run, struct process *process, const GArray *series_rows, const GArray *cells_rows);
+/* One reader's part of the run's series. Each reader has its own, so that none waits for another. */
+struct subtotals;
+
+struct subtotals *subtotals_new(struct run *run);
+
+/* Adds a process's rows, also to its own usage. False if some made no sense. */
+bool subtotals_add(struct subtotals *subtotals, struct process *process, const GArray *series_rows,
+                   const GArray *cells_rows);
+
+/* Adds them to the run's series, and frees them. */
+void subtotals_finish(struct subtotals *subtotals);
 
 /* Takes every count back to zero. */
 void series_reset(struct run *run);

@@ -104,16 +104,20 @@ static void find_layers(struct run *run)
                                  [LAYER_TRACED] = 2,
                                  [LAYER_BYPASSED] = 3,
                                  [LAYER_UNSUPPORTED_VERSION] = 4};
-    for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++) {
-        const struct process *witness = NULL;
+    const struct process *witnesses[FT_LAYER_COUNT] = {0};
+    for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++)
         run->layers[layer] = LAYER_UNUSED;
-        FOR_EACH_POINTER(const struct process, process, run->processes) {
+    FOR_EACH_POINTER(const struct process, process, run->processes) {
+        for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++) {
             const enum layer_state state = layer_state_in(process, layer);
             if (weight[state] > weight[run->layers[layer]]) {
                 run->layers[layer] = state;
-                witness = process;
+                witnesses[layer] = process;
             }
         }
+    }
+    for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++) {
+        const struct process *witness = witnesses[layer];
         const char *reason = witness ? process_detail(witness, "layer", ft_layer_name(layer), "reason") : NULL;
         if (reason && run->layers[layer] == LAYER_BYPASSED)
             run_note(run, "The %s layer is in use but not visible: %s.", ft_layer_name(layer), reason);

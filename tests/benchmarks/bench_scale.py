@@ -1,6 +1,7 @@
 """Every command that reads a trace, on an input and on ten times as much: ranks, events, and runs in a folder."""
 
 import functools
+import os
 import shutil
 from collections.abc import Iterator
 
@@ -49,7 +50,16 @@ def with_files(trace: Trace) -> dict:
     return {"trace": trace, "budget": folder / "budget.ini", "pack": folder / "pack.tar.gz"}
 
 
+def warm(trace: Trace) -> None:
+    """A trace that was left alone for a while may have left the page cache, and would then measure the disk."""
+    for path in trace.path.rglob("*"):
+        if path.is_file():
+            path.read_bytes()
+
+
 def least_costs(command: str, inputs: list[dict]) -> list[Cost]:
+    for files in inputs:
+        warm(files["trace"])
     rounds: list[list[Cost]] = []
     while len(rounds) < 5 and sum(cost.seconds for costs in rounds for cost in costs) < QUICK_S:
         rounds.append([cost_of([FABTRACE, *(word.format(**files) for word in command.split())]) for files in inputs])
@@ -58,6 +68,7 @@ def least_costs(command: str, inputs: list[dict]) -> list[Cost]:
 
 def growth(names: list[str], count: int, noun: str, make) -> Iterator[Row]:
     inputs = [with_files(make(size)) for size in (count, 10 * count)]
+    os.sync()
     for name in names:
         small, large = least_costs(COMMANDS[name], inputs)
         title = f"{name}, {10 * count:,} {noun}"
