@@ -1,4 +1,4 @@
-/* The bytes of a trace's streams, which metadata.h describes to other CTF readers. Little-endian, like our hosts. */
+/* The bytes of a trace's streams, which ft_metadata() describes to other CTF readers. Little-endian, like our hosts. */
 #ifndef FT_CODEC_H
 #define FT_CODEC_H
 
@@ -98,8 +98,7 @@ struct ft_calibration {
 size_t ft_metadata(char *out, size_t capacity, const char *host, const struct ft_calibration *calibration,
                    int64_t epoch_offset_ns);
 
-/* The lines of the metadata, unless `calibration` is NULL, by which later processes on a host take over the first one's
- * clock. */
+/* The lines that `calibration` adds, if not NULL. By them, a host's later processes take over the first one's clock. */
 #define FT_METADATA_CLOCK_SCALE "clock_scale = "
 #define FT_METADATA_CLOCK_ORIGIN "clock_origin = "
 

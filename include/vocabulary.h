@@ -2,7 +2,10 @@
 #ifndef FT_VOCABULARY_H
 #define FT_VOCABULARY_H
 
-/* `system` holds what fails underneath the others (the loader, system calls); users cannot switch it off. */
+/*
+ * `system` holds what fails underneath the others (the loader, system calls); users cannot switch it off.
+ * A new layer goes after it.
+ */
 #define FT_LAYERS(X)          \
     X(MPI, "mpi")             \
     X(LIBFABRIC, "libfabric") \

@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-struct ft_calibration ft_clock;
+/* As `agreed_ns`: so far from any reading that each is checked. */
+#define DISTRUSTED (UINT64_C(1) << 63)
+
+struct ft_clock ft_clock = {.agreed_ns = DISTRUSTED};
 
 uint64_t ft_system_clock(clockid_t clock)
 {
@@ -60,6 +63,37 @@ struct ft_calibration ft_clock_calibrate(void)
     if (scale >= (double)UINT64_MAX)
         return clock;
     clock.scale = (uint64_t)scale;
-    clock.origin_ns = ft_system_clock(CLOCK_MONOTONIC) - ft_clock_read(&clock);
+    clock.origin_ns = last.ns - ft_time_at(&clock, last.ticks);
     return clock;
+}
+
+void ft_clock_set(struct ft_calibration calibration)
+{
+    const struct reading now = read_both();
+    const uint64_t counted_ns = ft_time_at(&calibration, now.ticks);
+    /* The calibration may be another process's, from before the counter restarted. */
+    const bool trusted = calibration.scale && (int64_t)counted_ns >= 0;
+    ft_clock.calibration = calibration;
+    ft_clock.lead_ns = trusted ? counted_ns - now.ns : 0;
+    ft_clock.agreed_ns = trusted ? counted_ns : DISTRUSTED;
+}
+
+uint64_t ft_clock_check(void)
+{
+    enum { DRIFT_DIVISOR = 64 };
+    uint64_t agreed_ns = ft_clock.agreed_ns;
+    const uint64_t lead_ns = ft_clock.lead_ns;
+    if (agreed_ns == DISTRUSTED)
+        return ft_system_clock(CLOCK_MONOTONIC) + lead_ns;
+
+    const struct reading now = read_both();
+    const uint64_t counted_ns = ft_time_at(&ft_clock.calibration, now.ticks), expected_ns = now.ns + lead_ns;
+    const uint64_t slack_ns = FT_MILLISECOND + ft_elapsed(agreed_ns, expected_ns) / DRIFT_DIVISOR;
+    if (counted_ns - (expected_ns - slack_ns) > 2 * slack_ns) {
+        ft_clock.agreed_ns = DISTRUSTED;
+        return expected_ns;
+    }
+    if (atomic_compare_exchange_strong(&ft_clock.agreed_ns, &agreed_ns, counted_ns))
+        ft_clock.lead_ns = counted_ns - now.ns;
+    return counted_ns;
 }

@@ -5,6 +5,7 @@
 #include "codec.h"
 #include "core/compiler.h"
 
+#include <stdatomic.h>
 #include <time.h>
 
 /* Where a tick is under a nanosecond, the product's upper half is the time, with no shift. */
@@ -17,12 +18,26 @@ enum { FT_CLOCK_SCALE_BITS = 32 };
 #define FT_MILLISECOND UINT64_C(1000000)
 #define FT_SECOND UINT64_C(1000000000)
 
-FT_SHARED struct ft_calibration ft_clock;
+/* The CPU's counter is believed for this long after it last agreed with CLOCK_MONOTONIC. */
+#define FT_CLOCK_TRUST_NS (16 * FT_MILLISECOND)
+
+struct ft_clock {
+    struct ft_calibration calibration;
+    _Atomic uint64_t agreed_ns;
+    _Atomic uint64_t lead_ns; /* over CLOCK_MONOTONIC, then */
+};
+
+FT_SHARED struct ft_clock ft_clock;
 
 uint64_t ft_system_clock(clockid_t clock);
 
 /* Takes a fraction of a millisecond. It starts from CLOCK_MONOTONIC, so two calibrations differ only by their drift. */
 struct ft_calibration ft_clock_calibrate(void);
+
+void ft_clock_set(struct ft_calibration calibration);
+
+/* The time, checked. Once the counter has stepped or changed its rate, CLOCK_MONOTONIC carries on in its place. */
+uint64_t ft_clock_check(void);
 
 FT_INLINE uint64_t ft_ticks(void)
 {
@@ -37,17 +52,16 @@ FT_INLINE uint64_t ft_ticks(void)
 #endif
 }
 
-FT_INLINE uint64_t ft_clock_read(const struct ft_calibration *clock)
+FT_INLINE uint64_t ft_time_at(const struct ft_calibration *clock, uint64_t ticks)
 {
-    if (FT_UNLIKELY(!clock->scale))
-        return ft_system_clock(CLOCK_MONOTONIC);
-    return (uint64_t)(__extension__((unsigned __int128)ft_ticks() * clock->scale) >> FT_CLOCK_SCALE_BITS) +
-           clock->origin_ns;
+    return (uint64_t)(__extension__((unsigned __int128)ticks * clock->scale) >> FT_CLOCK_SCALE_BITS) + clock->origin_ns;
 }
 
 FT_INLINE uint64_t ft_now(void)
 {
-    return ft_clock_read(&ft_clock);
+    const uint64_t now = ft_time_at(&ft_clock.calibration, ft_ticks());
+    const uint64_t unchecked_ns = now - atomic_load_explicit(&ft_clock.agreed_ns, memory_order_relaxed);
+    return FT_LIKELY(unchecked_ns < FT_CLOCK_TRUST_NS) ? now : ft_clock_check();
 }
 
 /* Never negative, even if the clock stepped back. */

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/files.h"
+#include "core/text.h"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -80,8 +81,7 @@ static void find_program(void)
         FT_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", identity.executable, sizeof identity.executable - 1);
     if (run_through_loader || !path)
         path = identity.executable;
-    const char *slash = strrchr(path, '/');
-    snprintf(identity.program, sizeof identity.program, "%s", slash ? slash + 1 : path);
+    snprintf(identity.program, sizeof identity.program, "%s", ft_base_name(path));
 }
 
 void ft_identity_gather(void)

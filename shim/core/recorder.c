@@ -48,7 +48,8 @@ bool ft_recording(void)
 
 static void note_alive(void)
 {
-    FT_PUBLISH(ft_status()->alive_ns, ft_now());
+    /* Checked, since a counter that stands still would never seem due for it. */
+    FT_PUBLISH(ft_status()->alive_ns, ft_clock_check());
     FT_PUBLISH(ft_status()->alive_epoch_ns, ft_system_clock(CLOCK_REALTIME));
 }
 

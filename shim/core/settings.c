@@ -1,6 +1,7 @@
 #include "core/settings.h"
 
 #include "core/files.h"
+#include "core/text.h"
 #include "launch_id.h"
 #include "vocabulary.h"
 
@@ -48,8 +49,8 @@ static void read_layers(struct ft_settings *settings, const char *list)
     for (const char *at = list; *(at += strspn(at, "," BLANKS));) {
         const size_t length = strcspn(at, "," BLANKS);
         unsigned named = is_word(at, length, "all") ? ALL_LAYERS : 0;
-        for (enum ft_layer layer = 0; layer < FT_LAYER_SYSTEM; layer++)
-            named |= is_word(at, length, ft_layer_name(layer)) ? FT_LAYER_BIT(layer) : 0;
+        for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++)
+            named |= layer != FT_LAYER_SYSTEM && is_word(at, length, ft_layer_name(layer)) ? FT_LAYER_BIT(layer) : 0;
         if (!named)
             complain(settings, "FABTRACE_LAYERS", list,
                      "a list of mpi, libfabric, verbs, rdmacm, ucx, dapl, scif and sockets; ignoring other names");
@@ -110,19 +111,14 @@ static void read_folder(struct ft_settings *settings, const char *folder)
              folder[0] ? folder : FT_DEFAULT_FOLDER);
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 void ft_settings_read(struct ft_settings *settings, char *(*variable)(const char *name))
 {
     settings->full = false;
     settings->complaint[0] = '\0';
-    read_layers(settings, or_empty(variable("FABTRACE_LAYERS")));
-    read_mode(settings, or_empty(variable("FABTRACE_MODE")));
-    read_max_size(settings, or_empty(variable("FABTRACE_MAX_SIZE")));
-    read_folder(settings, or_empty(variable("FABTRACE_DIR")));
+    read_layers(settings, ft_or_empty(variable("FABTRACE_LAYERS")));
+    read_mode(settings, ft_or_empty(variable("FABTRACE_MODE")));
+    read_max_size(settings, ft_or_empty(variable("FABTRACE_MAX_SIZE")));
+    read_folder(settings, ft_or_empty(variable("FABTRACE_DIR")));
 }
 
 const struct ft_settings *ft_settings(void)

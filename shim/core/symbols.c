@@ -1,6 +1,7 @@
 /* Finding the function that a wrapper stands in for. */
 #include "core/loader.h"
 #include "core/modules.h"
+#include "core/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,8 +18,7 @@ static bool same_module(const void *a, const void *b)
 /* A library may have been loaded under any of its names, so only the part up to ".so" counts. */
 static bool is_library(const struct ft_library *library, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *file = slash ? slash + 1 : path;
+    const char *file = ft_base_name(path);
     for (size_t i = 0; i < FT_MAX_SONAMES && library->sonames[i]; i++) {
         const char *soname = library->sonames[i];
         const char *suffix = strstr(soname, ".so");

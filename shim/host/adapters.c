@@ -8,8 +8,7 @@
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 
-/* Patterns for a function's modalias, which has its vendor, product and class in one file. The first that fits counts.
- */
+/* Patterns for a function's modalias, which has its vendor, product and class. The first that fits counts. */
 static const struct {
     const char *pattern, *kind;
 } adapters[] = {

@@ -32,17 +32,6 @@ int64_t ft_number_after(const char *text, const char *key, int base)
     return found ? (int64_t)strtoull(found + strlen(key), NULL, base) : -1;
 }
 
-const char *ft_base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-bool ft_starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 void ft_list_add(struct ft_list *list, const char *format, ...)
 {
     char item[FT_ATTRIBUTE_SIZE];

@@ -134,8 +134,7 @@ static bool has_prefix(const char *entry, const char *const *prefixes, size_t co
 void ft_record_setting(const char *name, const char *value, struct ft_details *details)
 {
     char shown[FT_DETAILS_SIZE];
-    snprintf(shown, sizeof shown, "%s", ft_is_secret_name(name, strlen(name)) ? FT_REDACTED : value);
-    ft_redact(shown);
+    ft_copy_redacted(shown, sizeof shown, ft_is_secret_name(name, strlen(name)) ? FT_REDACTED : value);
     const size_t length = strlen(shown);
     /* Libraries take the CR of a file saved on Windows for part of the value. */
     if (length > 0 && shown[length - 1] == '\r') {

@@ -2,6 +2,7 @@
 #ifndef FT_HOST_PARTS_H
 #define FT_HOST_PARTS_H
 
+#include "core/text.h"
 #include "record/facts.h"
 
 #include <stdbool.h>
@@ -53,9 +54,6 @@ const char *ft_link_target(char name[static FT_ATTRIBUTE_SIZE], const char *fold
 
 /* The number after `key` in text such as /proc/self/status, or -1. */
 int64_t ft_number_after(const char *text, const char *key, int base);
-
-const char *ft_base_name(const char *path);
-bool ft_starts_with(const char *text, const char *prefix);
 
 /* A list between commas. An item that does not fit is left out. */
 struct ft_list {

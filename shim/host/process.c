@@ -1,5 +1,6 @@
 /* What the process is allowed to do. */
 #include "core/files.h"
+#include "host/host.h"
 #include "host/parts.h"
 
 #include <errno.h>
@@ -47,6 +48,13 @@ static void record_security(void)
         ft_detail(&details, "seccomp", "%" PRId64, ft_number_after(status, "\nSeccomp:", 10));
     }
     ft_fact("process", "security", &details);
+}
+
+int64_t ft_pinned_kib(void)
+{
+    char status[STATUS_SIZE];
+    ft_read_file(status, sizeof status, "/proc/self/status");
+    return ft_number_after(status, "\nVmPin:", 10);
 }
 
 static void record_namespaces(void)

@@ -2,6 +2,7 @@
 
 #include "core/settings.h"
 #include "core/symbols.h"
+#include "core/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,16 +26,10 @@ static const struct {
 /* Absolute: other hosts have neither this working folder nor this LD_LIBRARY_PATH. Set only in a launcher. */
 static const char *shim_path;
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 enum ft_launcher ft_launcher_kind(void)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
-    const char *name = path ? file_name(path) : "";
+    const char *name = path ? ft_base_name(path) : "";
     /* Packagers add a suffix: mpirun.openmpi, mpiexec.hydra, mpirun-mpich. */
     const size_t length = strcspn(name, ".-_");
     for (size_t i = 0; i < FT_COUNT(launchers); i++)
@@ -79,7 +74,7 @@ bool ft_is_forwarding(void)
 
 char *ft_with_shim(const char *preloads)
 {
-    const char *name = file_name(shim_path);
+    const char *name = ft_base_name(shim_path);
     char *list = strdup("");
     bool has_shim = false;
     for (const char *at = preloads; *(at += strspn(at, PRELOAD_SEPARATORS));) {
@@ -100,8 +95,7 @@ char *ft_with_shim(const char *preloads)
 
 bool ft_is_forwarded(const char *entry)
 {
-    static const char prefix[] = "FABTRACE_";
-    return strncmp(entry, prefix, strlen(prefix)) == 0 || strncmp(entry, PRELOAD "=", strlen(PRELOAD "=")) == 0;
+    return ft_starts_with(entry, "FABTRACE_") || ft_starts_with(entry, PRELOAD "=");
 }
 
 char *ft_with_forwarded(const char *list, char separator)
@@ -123,7 +117,7 @@ char *ft_srun_export(const char *value)
     for (const char *at = strcasecmp(value, "NONE") == 0 ? "" : value; *at; at += *at == ',') {
         const size_t length = strcspn(at, ",");
         /* A quoted value may hold commas; it is passed on piece by piece, unchanged. */
-        if (strncmp(at, assignment, strlen(assignment)) == 0 && !strchr("'\"", at[strlen(assignment)])) {
+        if (ft_starts_with(at, assignment) && !strchr("'\"", at[strlen(assignment)])) {
             char *preloads = strndup(at + strlen(assignment), length - strlen(assignment));
             char *with_shim = preloads ? ft_with_shim(preloads) : NULL;
             char *item = with_shim ? ft_format("%s%s", assignment, with_shim) : NULL;
@@ -173,7 +167,7 @@ void ft_forward(enum ft_launcher launcher, int argc, char **argv)
         return;
     /* The loader would split such a path, so the shim was found by its bare name, and has to be again. */
     if (strpbrk(shim_path, PRELOAD_SEPARATORS))
-        shim_path = file_name(shim_path);
+        shim_path = ft_base_name(shim_path);
     const char *preloads = getenv(PRELOAD);
     if (preloads)
         ft_set_variable(PRELOAD, ft_with_shim(preloads));

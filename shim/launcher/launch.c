@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/map.h"
+#include "core/text.h"
 #include "launcher/forward.h"
 
 #include <inttypes.h>
@@ -42,8 +43,7 @@ static uint64_t own_key;
 
 static const char *variable(const char *name)
 {
-    const char *value = getenv(name);
-    return value ? value : "";
+    return ft_or_empty(getenv(name));
 }
 
 static int number_variable(const char *name)
@@ -56,8 +56,7 @@ static int number_variable(const char *name)
 
 static uint64_t hash_variable(uint64_t hash, const char *name)
 {
-    const char *value = variable(name);
-    return ft_hash_bytes(hash, value, strlen(value) + 1);
+    return ft_hash_text(hash, variable(name));
 }
 
 static const char *scheduler_job(void)

@@ -2,6 +2,7 @@
 #include "launcher/forward.h"
 
 #include "core/files.h"
+#include "core/text.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 static char *with_shim_assigned(const char *assignment)
 {
     static const char start[] = "LD_PRELOAD=";
-    if (strncmp(assignment, start, strlen(start)) != 0)
+    if (!ft_starts_with(assignment, start))
         return NULL;
     char *preloads = ft_with_shim(assignment + strlen(start));
     char *edited = preloads ? ft_format("%s%s", start, preloads) : NULL;
@@ -95,8 +96,7 @@ static bool may_be_program(const char *word)
         const bool is_here = ft_stat(word, &status) == 0;
         return !is_here || (S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR));
     }
-    const char *search = getenv("PATH");
-    for (const char *folder = search ? search : "";; folder++) {
+    for (const char *folder = ft_or_empty(getenv("PATH"));; folder++) {
         const int length = (int)strcspn(folder, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s/%s", length, folder, word);

@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 #include "core/recorder.h"
+#include "core/text.h"
 #include "record/journal.h"
 #include "record/once.h"
 #include "record/secrets.h"
@@ -141,8 +142,7 @@ static void write_leave(const struct ft_call *call, uint64_t duration_ns, bool w
     uint64_t stack[FT_STACK_DEPTH];
     const size_t depth = with_stack ? ft_capture_stack(stack, call->site) : 0;
     char message[MESSAGE_SIZE];
-    snprintf(message, sizeof message, "%s", call->message ? call->message : "");
-    ft_redact(message);
+    ft_copy_redacted(message, sizeof message, ft_or_empty(call->message));
     const char *results = call->details.text + call->arguments_length;
     FT_APPEND(leave, .duration_ns = duration_ns, .code = call->code, .call = call->id, .failed = call->failed,
               .error = call->error, .message = message, .details = results + (*results == '\n'),

@@ -1,11 +1,10 @@
 #include "record/details.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-void ft_detail(struct ft_details *details, const char *key, const char *format, ...)
+void ft_vdetail(struct ft_details *details, const char *key, const char *format, va_list arguments)
 {
     FT_KEEP_ERRNO;
     const char *const limit = details->text + sizeof details->text;
@@ -17,16 +16,21 @@ void ft_detail(struct ft_details *details, const char *key, const char *format, 
     at = stpcpy(at, key);
     *at++ = '=';
 
-    va_list arguments;
-    va_start(arguments, format);
     if (vsnprintf(at, (size_t)(limit - at), format, arguments) < 0)
         *at = '\0';
-    va_end(arguments);
     for (; *at; at++) {
         if (*at == '\n')
             *at = ' ';
     }
     details->length = (size_t)(at - details->text);
+}
+
+void ft_detail(struct ft_details *details, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ft_vdetail(details, key, format, arguments);
+    va_end(arguments);
 }
 
 void ft_detail_text(struct ft_details *details, const char *key, const char *value)

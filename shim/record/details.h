@@ -4,6 +4,7 @@
 
 #include "core/compiler.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +23,7 @@ FT_INLINE void ft_details_clear(struct ft_details *details)
 
 /* Adds a line; a key may repeat. The value's newlines become spaces, and what does not fit is cut. Keeps errno. */
 FT_PRINTF(3, 4) void ft_detail(struct ft_details *details, const char *key, const char *format, ...);
+FT_PRINTF(3, 0) void ft_vdetail(struct ft_details *details, const char *key, const char *format, va_list arguments);
 
 /* Adds a line unless `value` is NULL. */
 void ft_detail_text(struct ft_details *details, const char *key, const char *value);

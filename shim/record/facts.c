@@ -1,6 +1,7 @@
 #include "record/facts.h"
 
 #include "core/recorder.h"
+#include "core/text.h"
 #include "core/thread.h"
 #include "launch_id.h"
 #include "record/journal.h"
@@ -43,15 +44,10 @@ static uint32_t current_call(void)
     return thread ? thread->call : 0;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static void record_fact(const char *topic, const char *subject, const struct ft_details *details, bool host_wide)
 {
     const char *text = details ? details->text : "";
-    subject = or_empty(subject);
+    subject = ft_or_empty(subject);
     const uint64_t hash = ft_hash_text(ft_hash_text(ft_hash_text(0, topic), subject), text);
     if (!ft_recording() || !ft_claim(recorded.facts, FT_COUNT(recorded.facts), hash).is_new)
         return;
@@ -76,15 +72,12 @@ void ft_host_fact(const char *topic, const char *subject, const struct ft_detail
 
 void ft_fact_value(const char *topic, const char *subject, const char *format, ...)
 {
-    FT_KEEP_ERRNO;
-    char value[FT_DETAILS_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(value, sizeof value, format, arguments);
-    va_end(arguments);
     struct ft_details details;
     ft_details_clear(&details);
-    ft_detail_text(&details, "value", value);
+    va_list arguments;
+    va_start(arguments, format);
+    ft_vdetail(&details, "value", format, arguments);
+    va_end(arguments);
     ft_fact(topic, subject, &details);
 }
 
@@ -117,15 +110,10 @@ void ft_log(enum ft_layer layer, enum ft_log_level level, const char *source, co
 {
     if (!ft_recording())
         return;
-    source = or_empty(source);
-    /* Redacted before it is cut, so that no cut leaves half a secret. */
-    char line[4 * LOG_LINE_SIZE];
-    size_t length = strnlen(text, sizeof line - 1);
-    memcpy(line, text, length);
-    line[length] = '\0';
-    ft_redact(line);
-    if (length >= LOG_LINE_SIZE)
-        length = LOG_LINE_SIZE - 1;
+    source = ft_or_empty(source);
+    char line[LOG_LINE_SIZE];
+    ft_copy_redacted(line, sizeof line, text);
+    size_t length = strlen(line);
     while (length && (line[length - 1] == '\n' || line[length - 1] == ' '))
         length--;
     line[length] = '\0';
@@ -143,8 +131,8 @@ uint8_t ft_channel(enum ft_layer layer, const char *name, const char *device, co
 {
     FT_KEEP_ERRNO;
     struct ft_event_channel channel = {.layer = (uint8_t)layer,
-                                       .name = or_empty(name),
-                                       .device = or_empty(device),
+                                       .name = ft_or_empty(name),
+                                       .device = ft_or_empty(device),
                                        .details = details ? details->text : ""};
     const uint64_t hash =
         ft_hash_text(ft_hash_text(ft_hash_text(layer, channel.name), channel.device), channel.details);

@@ -173,7 +173,7 @@ static int read_calibration(int host)
 static int write_metadata(int file)
 {
     const struct ft_calibration clock = ft_clock_calibrate();
-    const int64_t offset = (int64_t)(ft_system_clock(CLOCK_REALTIME) - ft_clock_read(&clock));
+    const int64_t offset = (int64_t)(ft_system_clock(CLOCK_REALTIME) - ft_system_clock(CLOCK_MONOTONIC));
     const size_t size = ft_metadata(NULL, 0, ft_identity()->host, &clock, offset);
     char *text = malloc(size + 1);
     if (!text)

@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 /* A shorter value would blot out ordinary words and numbers wherever it happened to occur. */
-enum { SHORTEST_SECRET = 6, MAX_SECRETS = 64 };
+enum { SHORTEST_SECRET = 6 };
 
-static char *secret_values[MAX_SECRETS];
+static char **secret_values;
+static size_t secret_count;
 
 static const char *find_word(const char *text, size_t length, const char *word)
 {
@@ -50,17 +51,26 @@ bool ft_is_secret_name(const char *name, size_t length)
     return has_secret_key(name, length);
 }
 
+static void add_secret(const char *value)
+{
+    char **longer = realloc(secret_values, (secret_count + 1) * sizeof *longer);
+    if (!longer)
+        return;
+    secret_values = longer;
+    if ((secret_values[secret_count] = strdup(value)))
+        secret_count++;
+}
+
 /* Copied once, since another thread may be changing the environment when a line is logged. */
 void ft_learn_secrets(void)
 {
-    size_t count = 0;
-    for (char **variable = environ; variable && *variable && count < MAX_SECRETS; variable++) {
+    while (secret_count)
+        free(secret_values[--secret_count]);
+    for (char **variable = environ; variable && *variable; variable++) {
         const char *equals = strchr(*variable, '=');
         if (equals && strlen(equals + 1) >= SHORTEST_SECRET &&
-            ft_is_secret_name(*variable, (size_t)(equals - *variable))) {
-            free(secret_values[count]);
-            secret_values[count++] = strdup(equals + 1);
-        }
+            ft_is_secret_name(*variable, (size_t)(equals - *variable)))
+            add_secret(equals + 1);
     }
 }
 
@@ -90,11 +100,15 @@ static void redact_assignments(char *text)
     }
 }
 
-void ft_redact(char *text)
+/* Secrets are looked for in the original, so that neither the cut nor blotting out one can hide another. */
+void ft_copy_redacted(char *copy, size_t size, const char *text)
 {
-    for (size_t i = 0; i < MAX_SECRETS && secret_values[i]; i++) {
-        for (char *at = text; (at = strstr(at, secret_values[i])); at++)
-            memset(at, '*', strlen(secret_values[i]));
+    const size_t length = strnlen(text, size - 1);
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    redact_assignments(copy);
+    for (size_t i = 0; i < secret_count; i++) {
+        for (const char *at = text; (at = strstr(at, secret_values[i])) && at < text + length; at++)
+            memset(copy + (at - text), '*', strnlen(secret_values[i], (size_t)(text + length - at)));
     }
-    redact_assignments(text);
 }

@@ -13,7 +13,7 @@ bool ft_is_secret_name(const char *name, size_t length);
 /* Notes the values of the secret variables in the environment. */
 void ft_learn_secrets(void);
 
-/* Overwrites, in free text, the values of secret variables and whatever is assigned to a secret name. */
-void ft_redact(char *text);
+/* Copies as much of `text` as fits, without the values of secret variables and what is assigned to a secret name. */
+void ft_copy_redacted(char *copy, size_t size, const char *text);
 
 #endif

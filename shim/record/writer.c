@@ -126,7 +126,7 @@ bool ft_writer_start(void)
         make_folder();
     const bool settled = ft_await(&writer.stage, FOLDER_SETTLED, FT_FOLDER_PATIENCE);
     const bool usable = settled && !writer.error;
-    ft_clock = usable ? ft_folder()->clock : ft_clock_calibrate();
+    ft_clock_set(usable ? ft_folder()->clock : ft_clock_calibrate());
     writer.first_on_host = usable ? ft_folder()->first : ft_identity()->launch.local_rank <= 0;
     if (settled && !usable)
         ft_writer_complain(writer.error);

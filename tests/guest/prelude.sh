@@ -24,8 +24,9 @@ dapl() {
 }
 
 # Run a command or one of these functions under the shim. All that a case traces forms one launch.
+# In a build with sanitizers, AFTER_SHIM is their library.
 traced() {
-    LD_PRELOAD=$SHIM${LD_PRELOAD:+:$LD_PRELOAD} FABTRACE_RUN=${FABTRACE_RUN-guest} "$@"
+    LD_PRELOAD=$SHIM${LD_PRELOAD:+:$LD_PRELOAD}${AFTER_SHIM:+:$AFTER_SHIM} FABTRACE_RUN=${FABTRACE_RUN-guest} "$@"
 }
 
 # Provoke a fault of spoil.c in a command: spoiled RETRY|MTU|RKEY COMMAND...

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from . import sanitizers
 from .compiler import library
 from .jobs import Result
 from .paths import SHIM, TESTS, TOOLS, scratch
@@ -32,9 +33,10 @@ def run_in_guest(cases: Mapping[str, str], *, timeout: int = 120) -> dict[str, R
         folder.mkdir()
         (folder / "case.sh").write_text(cases[name] + "\n")
 
-    run_cases = [TESTS / "guest/run-cases", SHIM, library(TESTS / "guest/spoil.c"), str(timeout), *folders.values()]
+    run_cases = [*sanitizers.guest_prefix(), TESTS / "guest/run-cases", SHIM, library(TESTS / "guest/spoil.c")]
+    run_cases += [str(timeout), *folders.values()]
     done = subprocess.run(
-        [TOOLS / "rdma-guest", "--rw", shared, "--", *run_cases],
+        [TOOLS / "rdma-guest", "--rw", shared, "--rw", sanitizers.reports_folder(), "--", *run_cases],
         env={**os.environ, "RDMA_GUEST_TIMEOUT": str(BOOT_ALLOWANCE_S + timeout * len(cases))},
         capture_output=True,
         text=True,

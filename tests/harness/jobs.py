@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import sanitizers
 from .compiler import Word
 from .paths import SHIM, TOOLS, scratch
 from .traces import Trace
@@ -152,7 +153,7 @@ def start(
         words = [TOOLS / "hosts", hosts, *words]
     environment = {"PATH": f"{TOOLS}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME": str(folder)}
     # Even if the tests are killed, the job does not outlive them.
-    words = ["setpriv", "--pdeathsig", "KILL", TOOLS / "isolated", *words]
+    words = ["setpriv", "--pdeathsig", "KILL", TOOLS / "isolated", *sanitizers.host_prefix(), *words]
     return Job([str(word) for word in words], environment, folder, trace)
 
 

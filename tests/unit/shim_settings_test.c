@@ -4,6 +4,7 @@
 #include "record/secrets.h"
 #include "vocabulary.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,18 +68,36 @@ TEST(log_lines_lose_secret_values)
 {
     setenv("SOME_PASSWORD", "hunter2!", 1);
     ft_learn_secrets();
-    char line[] = "read hunter2! and auth_key=abc, MY_TOKEN = \"x y\" but pkey=0xffff; rkey: failed";
-    ft_redact(line);
+    char line[128];
+    ft_copy_redacted(line, sizeof line,
+                     "read hunter2! and auth_key=abc, MY_TOKEN = \"x y\" but pkey=0xffff; rkey: failed");
     assert_string_equal(line, "read ******** and auth_key=**** MY_TOKEN = \"***\" but pkey=0xffff; rkey: failed");
+}
+
+TEST(no_part_of_a_secret_is_left)
+{
+    enum { OTHER_SECRETS = 200 };
+    for (int i = 0; i < OTHER_SECRETS; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "TOKEN_%d", i);
+        setenv(name, "unrelated", 1);
+    }
+    setenv("AUTH_USER", "someone", 1);
+    setenv("AUTH_PAIR", "someone/swordfish", 1);
+    ft_learn_secrets();
+    char line[sizeof "as someone/swordfish."];
+    ft_copy_redacted(line, sizeof line, "as someone/swordfish.");
+    assert_string_equal(line, "as *****************.");
+    ft_copy_redacted(line, sizeof "as someone/sword", "as someone/swordfish.");
+    assert_string_equal(line, "as *************");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(values_may_be_typed_loosely),
-        cmocka_unit_test(a_bad_value_is_named_and_the_default_stands),
-        cmocka_unit_test(secrets_are_told_by_name),
-        cmocka_unit_test(log_lines_lose_secret_values),
+        cmocka_unit_test(values_may_be_typed_loosely), cmocka_unit_test(a_bad_value_is_named_and_the_default_stands),
+        cmocka_unit_test(secrets_are_told_by_name),    cmocka_unit_test(log_lines_lose_secret_values),
+        cmocka_unit_test(no_part_of_a_secret_is_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

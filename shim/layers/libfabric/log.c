@@ -68,8 +68,7 @@ static void remember_line(struct ofi_discovery *discovery, const char *provider,
         snprintf(discovery->provider, sizeof discovery->provider, "%s", provider);
         discovery->line_count = 0;
     }
-    ft_redact(text);
-    snprintf(discovery->lines[discovery->line_count++ % OFI_KEPT_LINES], OFI_LINE_SIZE, "%s", text);
+    ft_copy_redacted(discovery->lines[discovery->line_count++ % OFI_KEPT_LINES], OFI_LINE_SIZE, text);
 }
 
 /* Hundreds of lines in every start-up, which say nothing that settings and refusals do not. */

@@ -2,6 +2,7 @@
 
 #include "core/recorder.h"
 #include "core/symbols.h"
+#include "core/text.h"
 #include "record/facts.h"
 
 #include <errno.h>
@@ -23,8 +24,7 @@ static const struct collective_library libraries[] = {
 
 static bool file_starts_with(const char *path, const char *start)
 {
-    const char *slash = strrchr(path, '/');
-    return strncmp(slash ? slash + 1 : path, start, strlen(start)) == 0;
+    return ft_starts_with(ft_base_name(path), start);
 }
 
 struct search {

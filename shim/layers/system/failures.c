@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 bool ft_is_fabric_caller(uintptr_t site)
@@ -20,13 +19,11 @@ void ft_system_failure(struct ft_op *op, uintptr_t site, int number, const char 
     FT_KEEP_ERRNO;
     if (!ft_recording() || !ft_is_fabric_caller(site))
         return;
-    char value[FT_SHORT_PATH_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(value, sizeof value, format, arguments);
-    va_end(arguments);
     struct ft_details details;
     ft_details_clear(&details);
-    ft_detail_text(&details, key, value);
+    va_list arguments;
+    va_start(arguments, format);
+    ft_vdetail(&details, key, format, arguments);
+    va_end(arguments);
     ft_report_failure(op, site, number, ft_errno_name(number), strerror(number), &details);
 }

@@ -1,7 +1,7 @@
 /* Starting a child while memory is registered. The command is not recorded. */
-#include "core/files.h"
 #include "core/recorder.h"
 #include "core/symbols.h"
+#include "host/host.h"
 #include "host/parts.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FORKS_ALWAYS_KEPT = 8, STATUS_SIZE = 4096 };
+enum { FORKS_ALWAYS_KEPT = 8 };
 
 static atomic_int forks;
 static atomic_bool has_seen_pinned_memory;
@@ -32,9 +32,7 @@ static int note_fork(const char *function)
     FT_KEEP_ERRNO;
     if (!ft_recording() || has_seen_pinned_memory)
         return 0;
-    char status[STATUS_SIZE];
-    const int64_t pinned_kib =
-        ft_read_file(status, sizeof status, "/proc/self/status") > 0 ? ft_number_after(status, "\nVmPin:", 10) : 0;
+    const int64_t pinned_kib = ft_pinned_kib();
     const int number = atomic_fetch_add(&forks, 1) + 1;
     if (pinned_kib <= 0 && number > FORKS_ALWAYS_KEPT)
         return 0;

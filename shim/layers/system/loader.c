@@ -1,5 +1,4 @@
-/* Failed loads are learnt from dlerror(), since a wrapper around dlopen() would change where libraries are looked for.
- */
+/* Failed loads are learnt from dlerror(): a wrapper around dlopen() would change where libraries are looked for. */
 #include "core/symbols.h"
 #include "host/host.h"
 #include "host/parts.h"

@@ -17,10 +17,19 @@ static bool is_host_name(const char *name)
     return name && !strchr(name, ':') && name[strspn(name, "0123456789.")] != '\0';
 }
 
+static bool lists_address(const struct ft_details *details, const char *address)
+{
+    for (const char *at = details->text; (at = strchr(at, '=')); at++) {
+        if (strcspn(at + 1, "\n") == strlen(address) && ft_starts_with(at + 1, address))
+            return true;
+    }
+    return false;
+}
+
 static void add_address(struct ft_details *details, int family, const void *address)
 {
     char text[INET6_ADDRSTRLEN];
-    if (inet_ntop(family, address, text, sizeof text) && !strstr(details->text, text))
+    if (inet_ntop(family, address, text, sizeof text) && !lists_address(details, text))
         ft_detail_text(details, "address", text);
 }
 

@@ -1,24 +1,20 @@
 /* Protection domains and memory regions. */
-#include "core/files.h"
+#include "host/host.h"
 #include "layers/verbs/verbs.h"
 #include "record/facts.h"
 #include "record/registrations.h"
 
+#include <inttypes.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { STATUS_FILE_SIZE = 4096, KIB = 1024 };
+enum { KIB = 1024 };
 
 void ft_verbs_note_pinned(struct ft_call *call)
 {
-    static const char label[] = "VmPin:";
-    char status[STATUS_FILE_SIZE];
-    if (call->code != ENOMEM && call->code != EPERM)
-        return;
-    const char *line = ft_read_file(status, sizeof status, "/proc/self/status") > 0 ? strstr(status, label) : NULL;
-    if (line)
-        ft_detail(&call->details, "pinned", "%lu", strtoul(line + strlen(label), NULL, 10) * KIB);
+    const int64_t pinned_kib = call->code == ENOMEM || call->code == EPERM ? ft_pinned_kib() : -1;
+    if (pinned_kib >= 0)
+        ft_detail(&call->details, "pinned", "%" PRId64, pinned_kib * KIB);
 }
 
 static int is_cuda_driver(struct dl_phdr_info *module, size_t size, void *data)
@@ -42,6 +38,7 @@ static bool is_gpu_memory(const void *address)
 
 static const char *kind_of_memory(const void *address)
 {
+    FT_KEEP_ERRNO;
     return is_gpu_memory(address) ? "gpu" : "host";
 }
 
@@ -116,3 +113,29 @@ TABLE_VERB(OPEN, struct ibv_pd *, "ibv_alloc_parent_domain", alloc_parent_domain
      (struct ibv_context *context, struct ibv_parent_domain_init_attr *attributes), (context, attributes),
      ft_verbs_detail_device(details, context), )
 /* clang-format on */
+
+/* Unlike the others, its result says only which step failed; the reason is in errno. */
+static int traced_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *address, size_t bytes,
+                           int access);
+FT_INTERPOSE_VERSION(ft_libibverbs, traced_rereg_mr, "ibv_rereg_mr", "IBVERBS_1.1");
+static int traced_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *address, size_t bytes, int access)
+{
+    static struct ft_op op = FT_OP(VERBS, REGISTER, "ibv_rereg_mr");
+    struct ft_call call;
+    if (ft_inside(FT_LAYER_VERBS) || !ft_call_open(&call, &op, FT_CALLER))
+        return FT_NEXT(traced_rereg_mr)(region, flags, pd, address, bytes, access);
+    const bool moves = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+    const char *kind = describe_region(&call, region->pd, kind_of_memory(moves ? address : region->addr),
+                                       moves ? bytes : region->length, access);
+    ft_detail(&call.details, "changes", "%#x", flags);
+    ft_call_enter(&call);
+    const int result = FT_NEXT(traced_rereg_mr)(region, flags, pd, address, bytes, access);
+    if (result != 0) {
+        ft_call_fail_errno(&call, errno);
+        ft_verbs_note_pinned(&call);
+    } else if (moves) {
+        registered(&call, kind, address);
+    }
+    ft_call_leave(&call);
+    return result;
+}

@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 #include "core/symbols.h"
+#include "core/text.h"
 #include "record/facts.h"
 #include "record/lttng/sink.h"
 
@@ -16,8 +17,7 @@
 
 static bool note_socket(const char *name, void *found)
 {
-    static const char prefix[] = "lttng-ust-sock-";
-    *(bool *)found |= strncmp(name, prefix, strlen(prefix)) == 0;
+    *(bool *)found |= ft_starts_with(name, "lttng-ust-sock-");
     return !*(bool *)found;
 }
 
@@ -69,8 +69,7 @@ const struct ft_provider *ft_lttng_load(void)
         return NULL;
 
     char path[PATH_MAX];
-    const char *slash = strrchr(shim, '/');
-    snprintf(path, sizeof path, "%.*s" FT_PROVIDER_FILE, slash ? (int)(slash + 1 - shim) : 0, shim);
+    snprintf(path, sizeof path, "%.*s" FT_PROVIDER_FILE, (int)(ft_base_name(shim) - shim), shim);
     void *library = open_with_short_wait(path);
     const struct ft_provider *provider = library ? dlsym(library, FT_PROVIDER_SYMBOL) : NULL;
     const char *problem = dlerror();

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from harness import ROOT, Trace, require, scratch
 
+pytestmark = pytest.mark.unsanitized("the example starts test hosts of its own")
+
 SCREEN_LINES = 24
 MESSAGES, SIZE = 400, 64
 

@@ -28,6 +28,7 @@ def test_present_but_not_chosen():
     assert "mtl_ofi_provider_include" in reason
 
 
+@pytest.mark.unsanitized("Open MPI 4 crashes on the failed completion, traced or not")
 @pytest.mark.provokes("efa-secgroup", real=False)
 def test_a_peer_that_never_answers():
     first = hello("efa", check=False, EFA_STATUS=13).why()["findings"][0]

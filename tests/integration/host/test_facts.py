@@ -24,10 +24,10 @@ def output(*command) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def faulty(fault: str):
+def faulty(fault: str, setup: str = ""):
     env = {"LD_PRELOAD": library("causes/faulty_init.c"), "FAULT": fault}
     no_dns = "echo 'hosts: files' >/run/nsswitch.conf; mount --bind /run/nsswitch.conf /etc/nsswitch.conf"
-    return run([MPICH.program("harness/hello.c")], env=env, setup=no_dns)
+    return run([MPICH.program("harness/hello.c")], env=env, setup=f"{no_dns}\n{setup}")
 
 
 @pytest.fixture(scope="module")
@@ -140,12 +140,21 @@ def test_a_failed_system_call_is_tied_to_the_call_it_happened_in(fault, call, ar
     assert argument in error["arguments"]
 
 
+def test_every_address_of_a_name_is_recorded_once():
+    """The second is the start of the first."""
+    setup = "printf '%s twins\\n' 192.0.2.21 192.0.2.2 >>/run/hosts; export RESOLV_MULTI=on"
+    events = faulty("resolve twins", setup).trace.babeltrace()
+    (listed,) = re.findall(r'topic = "resolve", subject = "twins", details = "(.*?)"', events)
+    assert sorted(listed.split("\\n")) == ["address=192.0.2.2", "address=192.0.2.21"]
+
+
 def test_ordinary_files_are_none_of_its_business():
     result = faulty("/no/such/file")
     assert "No such file or directory" in result.stdout
     assert "/no/such/file" not in result.trace.babeltrace()
 
 
+@pytest.mark.unsanitized("it brings an allocator of its own")
 @pytest.mark.parametrize("neighbour", ["libjemalloc.so.2", "libasan.so"])
 def test_the_system_layer_is_safe_beside_an_allocator_and_ucx_hooks(neighbour):
     path = output("cc", f"-print-file-name={neighbour}").strip()

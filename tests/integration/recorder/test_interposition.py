@@ -32,6 +32,7 @@ def test_only_other_libraries_functions_are_exported():
     assert not {name for name in defined(SHIM) - defined(libc) if not re.match(traced, name)}
 
 
+@pytest.mark.unsanitized("the shim then needs their library")
 def test_only_glibc_2_17_is_needed():
     needed = re.findall(r"NEEDED.*\[(.*)\]", tool("readelf", "--dynamic", SHIM))
     assert all(re.match(r"libc\.so|ld-linux", name) for name in needed)

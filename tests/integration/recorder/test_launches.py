@@ -57,12 +57,6 @@ def test_user_and_job_are_expanded_in_the_folder():
     assert "subject" in fabtrace("why", env=variables).stdout
 
 
-def test_processes_that_touch_no_fabric_write_nothing():
-    result = run("ls / | sort >/dev/null; python3 -c 'import ssl, ctypes'; ssh -V; echo 'int x;' | cc -c -x c -")
-    assert not result.trace.path.exists()
-    assert not complaints(result)
-
-
 def test_mode_off_records_nothing():
     assert not run(subject(*JOB), env={"FABTRACE_MODE": "off"}).trace.path.exists()
 

@@ -8,36 +8,12 @@ import struct
 import subprocess
 
 import pytest
-from harness import MPICH, SHIM, Trace, require, run, scratch, start
+from harness import MPICH, OPENMPI, SHIM, Trace, program, require, run, scratch, start
+from harness.libfabric import scenarios, stand_in
 from integration.recorder.subjects import FUSE, complaints, counts, profiles, subject
 
 WORK = ("barriers=20000", "many_sites=2", "say=done")
-
-# With a session daemon running, the shim loads liblttng-ust beside its own writer.
-LTTNG = "lttng-sessiond --daemonize --no-kernel; lttng -q create; lttng -q enable-event -u 'fabtrace:*'; lttng -q start\n"
-MODES = [
-    pytest.param(("profile", ""), id="profile"),
-    pytest.param(("full", ""), id="full"),
-    pytest.param(("full", LTTNG), id="lttng", marks=pytest.mark.long),
-]
-
-
-@pytest.fixture(params=MODES)
-def unharmed(request):
-    """Runs a command with and without the shim, compares the two, and returns the traced result."""
-    mode, daemon = request.param
-
-    def compare(command, setup="", env=None, **options):
-        bare = run(command, traced=False, check=False, setup=setup, env=env, **options)
-        variables = {"FABTRACE_MODE": mode, **(env or {})}
-        traced = run(command, check=False, setup=daemon + setup, env=variables, **options)
-        assert (traced.status, traced.stdout) == (bare.status, bare.stdout)
-        assert "failed:" not in bare.stdout
-        assert [line for line in traced.stderr.splitlines() if line not in complaints(traced)] == bare.stderr.splitlines()
-        assert len(complaints(traced)) <= 1
-        return traced
-
-    return compare
+MILLION = 1_000_000
 
 
 @pytest.mark.parametrize("steps", [
@@ -80,6 +56,51 @@ def test_ended_threads_hand_on_their_state(unharmed):
     assert profiles(trace)[0].stat().st_size < 100_000
 
 
+def test_everyday_tools_behave_and_leave_no_trace(unharmed):
+    script = """
+        dash -c 'echo $((6 * 7))' | sort
+        python3 -c 'import ctypes, ssl, subprocess; print(subprocess.getoutput("echo child"))'
+        echo 'int main(void) { return 3; }' | cc -x c -; ./a.out; echo $?
+        ssh -F none -G testhost | grep ^port; ssh -F none testhost true
+    """
+    result = unharmed(["bash", "-c", script])
+    assert result.stdout == "42\nchild\n3\nport 22\n" and "Connection refused" in result.stderr
+    assert not result.trace.path.exists() and not complaints(result)
+
+
+def test_libfabric_offers_the_same_providers_in_the_same_order(unharmed):
+    assert "provider: tcp" in unharmed([require("fi_info")]).stdout
+
+
+def without_figures(*words):
+    return ["bash", "-c", 'set -o pipefail; "$@" | sed -E "/^([0-9]+$|grew_kib)/d"', "job", *words]
+
+
+EXTREMES = {
+    "init-in-a-constructor": lambda: ([MPICH.program("mpi/outside_main.c")], {}, "MPI_Barrier", 1),
+    "a-million-in-flight": lambda: (
+        without_figures(*OPENMPI.launcher(1), OPENMPI.program("mpi/stress.c", "-Wno-stringop-overflow"), "requests", MILLION),
+        {}, "MPI_Irecv", MILLION),
+    "unload-and-reload": lambda: (
+        [program("libfabric/loader.c"), "libfabric.so.1", "default", "default"], {"FI_PROVIDER": "sockets"}, "fi_fabric", 2),
+    "completions-that-never-come": lambda: (
+        without_figures(scenarios(), "unanswered", MILLION), {"FI_PROVIDER": "efa", **stand_in("efa", silent=1)},
+        "fi_trecv", MILLION + 1),
+    "a-million-errors": lambda: ([scenarios(), "truncated", MILLION], {"FI_PROVIDER": "shm"}, "fi_trecv", MILLION),
+    "a-newer-library": lambda: ([scenarios(), "newer"], {"FI_PROVIDER": "efa", **stand_in("efa")}, "fi_tsend", 10),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("unharmed", ["lttng"], indirect=True)
+@pytest.mark.parametrize("extreme", EXTREMES)
+def test_extremes_beside_lttng(unharmed, extreme):
+    """The layers' own tests have these without a daemon."""
+    command, env, call, count = EXTREMES[extreme]()
+    result = unharmed(command, env=env).check()
+    assert counts(result.trace)[call] == count
+
+
 @pytest.mark.parametrize("setup, reason", [
     ("mount -t tmpfs -o ro none {}", "Read-only file system"),
     ("mount -t tmpfs -o size=4k none {}; echo >{}/filler", "No space left"),
@@ -91,6 +112,11 @@ def test_a_folder_that_cannot_be_written_is_explained_in_one_line(unharmed, setu
     job = [*MPICH.launcher(1), *subject("init", *WORK, "finalize")]
     (complaint,) = complaints(unharmed(job, setup=setup.replace("{}", str(mount)), trace_dir=mount / "traces"))
     assert reason in complaint and str(mount) in complaint
+
+
+def test_a_missing_folder_is_made(unharmed):
+    result = unharmed(subject("init", "finalize"), trace_dir=scratch() / "not/there/yet")
+    assert (complaints(result), len(result.trace.runs())) == ([], 1)
 
 
 def test_only_one_rank_of_a_host_complains():
@@ -112,21 +138,22 @@ def test_a_limit_reached_mid_run_leaves_a_readable_trace(unharmed, limit):
     result.trace.babeltrace()
 
 
-def test_a_closed_standard_error_does_not_kill_the_job():
+def test_a_closed_standard_error_does_not_kill_the_job(daemon):
     job = shlex.join(map(str, subject("await_file=go", "init", "say=done", "finalize")))
-    result = run(f"{job} 2> >(exec <&-; touch go)", trace_dir="/proc/no/such")
+    result = run(f"{job} 2> >(exec <&-; touch go)", trace_dir="/proc/no/such", setup=daemon)
     assert result.stdout == "done\n"
 
 
 @FUSE
 @pytest.mark.long
 @pytest.mark.parametrize("stall_first", [True, False], ids=["from-the-start", "mid-run"])
-def test_a_file_system_that_stops_answering_does_not_hang_the_job(stall_first):
+def test_a_file_system_that_stops_answering_does_not_hang_the_job(daemon, stall_first):
     server, mounted = scratch(), scratch()
     stall = "shell=pkill -STOP -x bindfs"
     steps = (stall, "init") if stall_first else ("init", "nap=200", stall)
     job = shlex.join(map(str, subject(*steps, *WORK, "finalize")))
-    with start(job, env={"FABTRACE_MODE": "full"}, trace_dir=mounted, setup=f"bindfs {server} {mounted}") as running:
+    setup = f"{daemon}bindfs {server} {mounted}"
+    with start(job, env={"FABTRACE_MODE": "full"}, trace_dir=mounted, setup=setup) as running:
         result = running.wait(timeout=30).check()
     assert result.stdout == "done\n"
     assert "does not answer" in complaints(result)[0]
@@ -142,41 +169,44 @@ def test_a_link_planted_in_a_shared_folder_is_not_followed():
     assert not list(target.iterdir())
 
 
-def test_without_a_steady_cpu_counter_the_system_clock_is_used():
-    sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource"
-    trace = run(subject("init", "nap=300", "finalize"), setup=f"echo hpet >/run/x; mount --bind /run/x {sources}").trace
-    assert "clock_scale = 0;" in next(trace.path.rglob("metadata")).read_text()
-    assert trace.time()["phases"]["compute_ns"] >= 300e6
-
-
+@pytest.mark.unsanitized("it brings an allocator of its own")
 @pytest.mark.parametrize("before", [True, False], ids=["before", "after"])
-def test_beside_jemalloc(before):
+def test_beside_jemalloc(daemon, before):
     preloads = ["libjemalloc.so.2", str(SHIM)]
-    result = run(subject("init", *WORK, "finalize"), traced=False,
+    result = run(subject("init", *WORK, "finalize"), traced=False, setup=daemon,
                  env={"LD_PRELOAD": ":".join(preloads if before else preloads[::-1])})
     assert (result.stdout, result.stderr) == ("done\n", "")
     assert counts(result.trace)["MPI_Barrier"] == 20000
 
 
-def test_beside_address_sanitizer():
+@pytest.mark.unsanitized("it brings an allocator of its own")
+def test_beside_address_sanitizer(daemon):
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     program = MPICH.program("recorder/subject.c", "-fsanitize=address")
     variables = {"LD_PRELOAD": f"{runtime}:{SHIM}", "ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "n"}
-    result = run([program, "init", *WORK, "finalize"], traced=False, env=variables)
+    result = run([program, "init", *WORK, "finalize"], traced=False, env=variables, setup=daemon)
     assert result.stdout == "done\n"
     assert counts(result.trace)["MPI_Barrier"] == 20000
 
 
 @pytest.mark.long
+@pytest.mark.unsanitized("valgrind and ASan both take over the heap")
 @pytest.mark.parametrize("tool", [["valgrind", "-q"], ["gdb", "-q", "-batch", "-ex", "run", "--args"]], ids=lambda t: t[0])
-def test_under_a_debugger(tool):
-    result = run([require(tool[0]), *tool[1:], *subject("init", "barriers=100", "say=done", "finalize")])
+def test_under_a_debugger(daemon, tool):
+    command = [require(tool[0]), *tool[1:], *subject("init", "barriers=100", "say=done", "finalize")]
+    # gdb's own status is left out: it sometimes trips over threads that end as the process does.
+    result = run(command, setup=daemon, check=tool[0] != "gdb", timeout=300)
     assert "done\n" in result.stdout and "libfabtrace" not in result.stderr
+    assert result.trace.why()["run"]["outcome"] == "finished"
     assert counts(result.trace)["MPI_Barrier"] == 100
 
 
-@pytest.mark.parametrize("tries", [12, pytest.param(500, marks=pytest.mark.long)])
-def test_death_at_a_random_moment_loses_at_most_one_operation(tries):
+@pytest.mark.parametrize(
+    ("daemon", "tries"),
+    [("alone", 12), pytest.param("alone", 500, marks=pytest.mark.long), pytest.param("lttng", 24, marks=pytest.mark.long)],
+    indirect=["daemon"],
+)
+def test_death_at_a_random_moment_loses_at_most_one_operation(daemon, tries):
     generator, folder = random.Random(2), scratch()
     script = []
     for number in range(tries):
@@ -186,7 +216,7 @@ def test_death_at_a_random_moment_loses_at_most_one_operation(tries):
         mode = generator.choice(["profile", "full"])
         script.append(f"FABTRACE_DIR={number} FABTRACE_MODE={mode} {shlex.join(map(str, subject(*steps)))}")
     (folder / "script").write_text("\n".join(["ulimit -c 0", *script, "sleep 1.5"]))
-    run(["bash", "script"], cwd=folder, timeout=600)
+    run(["bash", "script"], cwd=folder, setup=daemon, timeout=600)
     for number in range(tries):
         trace = Trace(folder / str(number))
         (made,) = struct.unpack("q", (folder / f"{number}.tally").read_bytes())

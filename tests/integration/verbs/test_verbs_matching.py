@@ -1,5 +1,7 @@
 """Completions are matched to the right posts, on the in-memory device."""
 
+import errno
+
 import pytest
 from harness import program, run
 from harness.facts import facts
@@ -69,6 +71,20 @@ def test_flushes_at_shutdown_are_no_error():
 def test_repeated_registrations_are_counted():
     totals = facts(scenario("registrations"), "registrations")[-1]
     assert (totals["subject"], totals["count"], totals["repeated"]) == ("verbs", "101", "99")
+
+
+def test_a_reregistration_has_the_regions_size_after_it():
+    calls = scenario("reregistrations").operations()["ibv_rereg_mr"]
+    assert (calls["count"], calls["bytes"], calls["errors"]) == (2, 2 * 1024, 0)
+
+
+def test_a_failed_reregistration_is_named_by_errno_not_by_its_result():
+    """The real library, over a provider that cannot do it."""
+    command = [program("verbs/scenarios.c", "-libverbs", "-lmlx5"), "reregistrations"]
+    traced = run(command, **efa_device())
+    assert traced.stdout == run(command, traced=False, **efa_device()).stdout == f"-4 {errno.EOPNOTSUPP}\n" * 2
+    (error,) = (error for error in traced.trace.why()["errors"] if error["layer"] == "verbs")
+    assert (error["call"], error["name"], error["count"]) == ("ibv_rereg_mr", "EOPNOTSUPP", 2)
 
 
 @pytest.mark.parametrize(("peer", "scope"), [(5, "within-host"), (6, "between-hosts")])

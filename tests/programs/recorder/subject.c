@@ -190,23 +190,28 @@ static void interrupt_often(const char *microseconds)
     setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
 }
 
-static int fatal_signal;
+static int planned_signal;
 
 static void on_deadline(int number)
 {
     (void)number;
-    if (fatal_signal == SIGABRT)
+    if (planned_signal == SIGABRT)
         abort();
-    kill(getpid(), fatal_signal);
+    kill(getpid(), planned_signal);
 }
 
 /* SIGNAL:MICROSECONDS */
-static void die_later(const char *how)
+static void signal_later(const char *how)
 {
-    fatal_signal = atoi(how);
-    signal(fatal_signal, SIG_DFL);
+    planned_signal = atoi(how);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_deadline}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, atol(strchr(how, ':') + 1)}}, NULL);
+}
+
+static void die_later(const char *how)
+{
+    signal(atoi(how), SIG_DFL);
+    signal_later(how);
 }
 
 static void finalize_now(void)
@@ -273,7 +278,7 @@ int main(int argc, char **argv)
         STEP(short_threads), STEP(leave_thread_running), STEP(fork_and_exit), STEP(vfork_and_exit), STEP(shell),
         STEP(exec), STEP(close_descriptors), STEP(use_up_descriptors), STEP(limit_file_size), STEP(change_folder),
         STEP(interrupt_often), STEP(die_later), STEP(finalize_at_exit), STEP(exit_at_once), STEP(end_main_thread),
-        STEP(say), STEP(nap), STEP(await_file), STEP(print_memory),
+        STEP(signal_later), STEP(say), STEP(nap), STEP(await_file), STEP(print_memory),
     };
     /* clang-format on */
     for (int i = 1; i < argc; i++) {

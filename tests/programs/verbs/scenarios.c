@@ -106,6 +106,17 @@ static void registrations(void)
     CHECK(ibv_reg_mr(pd, buffer, sizeof buffer / 2, 0));
 }
 
+/* Prints what each call returns, and its errno if it fails. */
+static void reregistrations(void)
+{
+    struct ibv_mr *region = ibv_reg_mr(pd, buffer, sizeof buffer, 0);
+    CHECK(region);
+    const int moved = ibv_rereg_mr(region, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, buffer, 1024, 0);
+    printf("%d %d\n", moved, moved ? errno : 0);
+    const int opened = ibv_rereg_mr(region, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE);
+    printf("%d %d\n", opened, opened ? errno : 0);
+}
+
 /* A small write, a large one and three more. The device fails those that the test has told it to. */
 static void writes(void)
 {
@@ -145,6 +156,7 @@ int main(int argc, char **argv)
                      {"reset", reset},
                      {"shut-down", shut_down},
                      {"registrations", registrations},
+                     {"reregistrations", reregistrations},
                      {"writes", writes},
                      {"gpu-writes", gpu_writes},
                      {"direct", direct}};

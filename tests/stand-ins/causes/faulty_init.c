@@ -22,6 +22,8 @@ int MPI_Init(int *argc, char ***argv)
         puts(dlerror());
     if (strcmp(fault, "resolve") == 0 && getaddrinfo("nowhere.invalid", NULL, NULL, &found) == 0)
         return 1;
+    if (strcmp(fault, "resolve twins") == 0 && getaddrinfo("twins", NULL, NULL, &found) != 0)
+        return 1;
     if (fault[0] == '/' && open(fault, O_RDWR) < 0)
         puts(strerror(errno));
     return ((int (*)(int *, char ***))dlsym(RTLD_NEXT, "MPI_Init"))(argc, argv);

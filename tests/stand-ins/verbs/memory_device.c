@@ -167,6 +167,16 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
     return region;
 }
 
+int ibv_rereg_mr(struct ibv_mr *region, int flags, struct ibv_pd *pd, void *address, size_t length, int access)
+{
+    (void)pd, (void)access;
+    if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+        region->addr = address;
+        region->length = length;
+    }
+    return 0;
+}
+
 int ibv_dereg_mr(struct ibv_mr *region)
 {
     return release(region);
