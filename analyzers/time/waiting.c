@@ -6,6 +6,8 @@
  */
 #include "time/balance.h"
 
+#include <math.h>
+
 /* A rank is tied to a peer or communicator that blocked it for this share of what the worst one did. */
 static const double TIE_SHARE = 0.1;
 
@@ -15,6 +17,10 @@ static const double STRAGGLER_MARGIN_NS = 10 * MILLISECOND;
 
 /* Matching does not see polls or rooted collectives. Waiting counts as measured if it saw this share. */
 static const double MEASURED_SHARE = 0.95;
+
+/* A timed poll stands for about this many. A difference counts from this many standard errors of that sample. */
+static const double SAMPLE_WEIGHT = 64;
+static const double STANDARD_ERRORS = 3;
 
 struct member {
     struct rank_time *rank;
@@ -103,6 +109,38 @@ static uint64_t finished_calls_ns(const struct rank_time *rank)
     return split_communication_ns(&rank->split) - rank->open_call_ns;
 }
 
+static bool is_work_of(const struct rank_time *rank, const struct usage *usage)
+{
+    return usage->thread == rank->thread && series_is_work(usage->series);
+}
+
+/*
+ * The variance of a time that was scaled up from a sample of polls. One timed poll that lost its CPU for 10 ms moves
+ * the total, and with it the rank's computation, by most of a second.
+ */
+static double sampling_variance(const struct usage *usage)
+{
+    const struct series *series = usage->series;
+    if (!series->estimated || series->op->role != FT_ROLE_POLL)
+        return 0;
+    double variance = 0;
+    for (unsigned index = 0; index < series->times.length; index++) {
+        const double count = series->times.counts[index];
+        const double ns = (double)ft_bucket_start(series->times.first + index);
+        variance += count * MIN(count, SAMPLE_WEIGHT) * ns * ns;
+    }
+    return variance * ratio((double)usage->total_ns, (double)series->total_ns);
+}
+
+static double compute_variance(const struct rank_time *rank)
+{
+    double variance = 0;
+    FOR_EACH(const struct usage, usage, rank->process->usage)
+        if (is_work_of(rank, usage))
+            variance += sampling_variance(usage);
+    return variance;
+}
+
 /* How long `late` held `rank` up. Computing on after the last call, or simply having fewer calls, is not lateness. */
 static uint64_t held_up_ns(const struct rank_time *rank, const struct rank_time *late)
 {
@@ -161,6 +199,7 @@ static void blame_group(struct balance *balance, const struct member *members, g
 {
     const struct rank_time *last = members[count - 1].rank;
     const struct rank_time *typical = members[(count - 1) / 2].rank;
+    const double typical_variance = compute_variance(typical);
     double waiters = 0;
     double cost_ns = 0;
     for (guint index = 1; index < count; index++) {
@@ -174,14 +213,15 @@ static void blame_group(struct balance *balance, const struct member *members, g
                                             .cost_ns = whole(cost_ns),
                                             .delay_ns = MIN(held_up_ns(typical, rank), typical->steady_ns),
                                             .working_ns = split_working_ns(&rank->split)};
-        if ((double)straggler.delay_ns >= STRAGGLER_SHARE * (double)straggler.working_ns + STRAGGLER_MARGIN_NS)
+        if ((double)straggler.delay_ns >= STRAGGLER_SHARE * (double)straggler.working_ns + STRAGGLER_MARGIN_NS &&
+            (double)straggler.delay_ns > STANDARD_ERRORS * sqrt(typical_variance + compute_variance(rank)))
             g_array_append_val(balance->stragglers, straggler);
     }
 }
 
 static bool is_collective_work(const struct rank_time *rank, const struct usage *usage)
 {
-    return usage->thread == rank->thread && series_is_work(usage->series) && op_synchronises(usage->series->op);
+    return is_work_of(rank, usage) && op_synchronises(usage->series->op);
 }
 
 /*
@@ -244,33 +284,42 @@ static void move_transfer_to_waiting(struct balance *balance)
     balance->estimated = !is_matched(balance) || all_seen_ns < MEASURED_SHARE * all_ns;
 }
 
-/* The series in which the ranks that were held up spent most time beyond what the stragglers spent there. */
+/* How much longer the ranks that were held up spent in a series, on average, than the stragglers did. */
+struct surplus {
+    double ns, variance;
+};
+
+/* The series with the largest surplus that sampling does not explain. */
 static const struct series *where_waited(const struct balance *balance, GHashTable *stragglers)
 {
-    g_autoptr(GHashTable) totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) surpluses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const double late = g_hash_table_size(stragglers);
     FOR_EACH(const struct rank_time, rank, balance->ranks) {
-        const bool is_late = g_hash_table_contains(stragglers, rank->process);
+        const double share =
+            1 / (g_hash_table_contains(stragglers, rank->process) ? -late : balance->ranks->len - late);
         FOR_EACH(const struct usage, usage, rank->process->usage) {
-            if (usage->thread != rank->thread || !series_is_work(usage->series))
+            if (!is_work_of(rank, usage))
                 continue;
-            double *total_ns = g_hash_table_lookup(totals, usage->series);
-            if (!total_ns) {
-                total_ns = g_new0(double, 1);
-                g_hash_table_insert(totals, (gpointer)usage->series, total_ns);
+            struct surplus *surplus = g_hash_table_lookup(surpluses, usage->series);
+            if (!surplus) {
+                surplus = g_new0(struct surplus, 1);
+                g_hash_table_insert(surpluses, (gpointer)usage->series, surplus);
             }
-            *total_ns += (double)usage->total_ns / (is_late ? -late : balance->ranks->len - late);
+            surplus->ns += share * (double)usage->total_ns;
+            surplus->variance += share * share * sampling_variance(usage);
         }
     }
     const struct series *worst = NULL;
     double worst_ns = 0;
     GHashTableIter entries;
     gpointer series;
-    gpointer total_ns;
-    g_hash_table_iter_init(&entries, totals);
-    while (g_hash_table_iter_next(&entries, &series, &total_ns)) {
-        if (*(double *)total_ns > worst_ns) {
-            worst_ns = *(double *)total_ns;
+    gpointer value;
+    g_hash_table_iter_init(&entries, surpluses);
+    while (g_hash_table_iter_next(&entries, &series, &value)) {
+        const struct surplus *surplus = value;
+        const double certain_ns = surplus->ns - STANDARD_ERRORS * sqrt(surplus->variance);
+        if (certain_ns > worst_ns) {
+            worst_ns = certain_ns;
             worst = series;
         }
     }

@@ -202,6 +202,17 @@ static void burn(int step)
     planted_ns += now_ns(CLOCK_MONOTONIC) - start_ns - (now_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns);
 }
 
+/* Every rank does the same: it works, and then polls in vain for as long. */
+static void idle_polls(int step)
+{
+    work_if(1);
+    const long start_ns = now_ns(CLOCK_MONOTONIC);
+    while (now_ns(CLOCK_MONOTONIC) - start_ns < STEP_MS * 1000000L)
+        for (int poll = 0, found; poll < BURST; poll++)
+            MPI_Iprobe(MPI_ANY_SOURCE, step, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    reduce(MPI_COMM_WORLD);
+}
+
 #define SCENARIO(function)  \
     {                       \
 #function, function \
@@ -227,6 +238,7 @@ static const struct {
     SCENARIO(small_messages),
     SCENARIO(large_messages),
     SCENARIO(burn),
+    SCENARIO(idle_polls),
 };
 
 int main(int argc, char **argv)
