@@ -108,7 +108,7 @@ static void add_unfinished(struct answer *answer)
 /* Nobody asks "Why not TCP?". */
 static bool is_fast(enum fabric fabric)
 {
-    return fabric != FABRIC_OTHER && fabric != FABRIC_TCP && fabric != FABRIC_UDP && fabric != FABRIC_SELF;
+    return fabric != FABRIC_OTHER && !is_ip_fabric(fabric) && fabric != FABRIC_SELF;
 }
 
 static void add_finding(struct answer *answer, const struct finding *finding)
@@ -141,8 +141,8 @@ static unsigned add_findings(struct answer *answer)
     unsigned explained = 0;
     guint shown = 0;
     FOR_EACH_POINTER(const struct finding, finding, answer->why->findings) {
-        const bool unseen_noise = finding->cause == CAUSE_NOISE && same_text(finding->fix, NO_FIX_NEEDED);
-        if ((unseen_noise && !answer->everything) || (!answer->room->evidence && finding->severity == SEVERITY_NOTE) ||
+        if ((finding->unnoticed && !answer->everything) ||
+            (!answer->room->evidence && finding->severity == SEVERITY_NOTE) ||
             !fits(answer, shown++, answer->room->findings))
             continue;
         if (!finding->follows_from)

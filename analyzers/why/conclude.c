@@ -52,6 +52,14 @@ static bool explains(const struct finding *root, const struct finding *finding)
     return (is_echo || (effects[root->cause] & cause)) && ranks_overlap(&root->ranks, &finding->ranks);
 }
 
+/* A root is as bad as the worst of what follows from it. */
+static void follow(struct finding *finding, const struct finding *link)
+{
+    struct finding *root = (struct finding *)(link->follows_from ? link->follows_from : link);
+    finding->follows_from = root;
+    root->severity = MIN(root->severity, finding->severity);
+}
+
 /* Causes are listed before their effects, so one pass in that order finds each root before what follows from it. */
 static void link_consequences(struct why *why)
 {
@@ -63,11 +71,8 @@ static void link_consequences(struct why *why)
                 continue;
             for (guint i = 0; i < candidates && !finding->follows_from; i++) {
                 const struct finding *link = earlier->pdata[i];
-                if (!explains(link, finding))
-                    continue;
-                struct finding *root = (struct finding *)(link->follows_from ? link->follows_from : link);
-                finding->follows_from = root;
-                root->severity = MIN(root->severity, finding->severity);
+                if (explains(link, finding))
+                    follow(finding, link);
             }
             if (finding->severity != SEVERITY_NOTE && earlier->len - candidates < MOST_ROOTS_OF_A_CAUSE)
                 g_ptr_array_add(earlier, finding);
@@ -75,10 +80,32 @@ static void link_consequences(struct why *why)
     }
 }
 
+/* What only made the job slower, such as shared CPUs, does not explain a failure. */
+static bool is_fault(const struct finding *finding)
+{
+    return finding->severity == SEVERITY_ERROR ||
+           (finding->severity == SEVERITY_WARNING && finding->lost != FABRIC_OTHER);
+}
+
+static void link_possible_effects(struct why *why)
+{
+    FOR_EACH_POINTER(struct finding, finding, why->findings) {
+        if (!finding->may_be_effect || finding->follows_from)
+            continue;
+        const struct process *process = run_process(why->run, ranks_first(&finding->ranks));
+        const struct finding *worst = NULL;
+        FOR_EACH_POINTER(const struct finding, other, why_share(why, process)->findings)
+            if (!other->may_be_effect && is_fault(other) && (!worst || finding_compare(other, worst) < 0))
+                worst = other;
+        if (worst)
+            follow(finding, worst);
+    }
+}
+
 void why_conclude(struct why *why)
 {
     why_find_odd_ones(why);
-    why_find_noise(why);
     link_consequences(why);
+    link_possible_effects(why);
     why_explain_unused_fabrics(why);
 }

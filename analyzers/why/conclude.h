@@ -7,7 +7,6 @@
 /* Compares hosts, and shows how the ranks of each finding differ from those that it spared. */
 void why_find_odd_ones(struct why *why);
 
-void why_find_noise(struct why *why);
 void why_explain_unused_fabrics(struct why *why);
 
 #endif

@@ -3,16 +3,11 @@
  * hardware > kernel driver > device node > user library > built in > allowed by settings > opened > ranked highest.
  */
 #include "why/conclude.h"
-#include "why/symptoms.h"
+#include "why/layers/verbs.h"
 
 #include <string.h>
 
-enum { MOST_REASONS = 3, MOST_FINDINGS_SEARCHED = 256 };
-
-static bool gives(const struct rdma_device *device, enum fabric fabric)
-{
-    return (device_fabric(device) == FABRIC_EFA) == (fabric == FABRIC_EFA);
-}
+enum { MOST_REASONS = 3 };
 
 static const char *without_device(const struct process *process, enum fabric fabric)
 {
@@ -28,42 +23,22 @@ static const char *without_device(const struct process *process, enum fabric fab
     return "No EFA device on the host.";
 }
 
-/* What keeps one device from being used, or NULL. `*progress` is how far along the chain it got. */
-static const char *device_gap(const struct process *process, const struct rdma_device *device, int *progress)
-{
-    *progress = 1;
-    if (!*device->uverbs)
-        return intern_printf("%s exists, but ib_uverbs is not loaded.", device->name);
-    ++*progress;
-    if (!active_port(process, device->name))
-        return intern_printf("%s has no active port.", device->name);
-    ++*progress;
-    const struct device_node *node = uverbs_node(process, device);
-    if (node && *node->error)
-        return intern_printf("%s is up, but %s is %s.", device->name, node->name,
-                             same_text(node->error, "ENOENT") ? "missing" : "closed to this user");
-    return NULL;
-}
-
-/* NULL if some device is within the process's reach. */
+/* What stopped the device that got furthest. NULL if some device is within the process's reach. */
 static const char *host_gap(const struct process *process, enum fabric fabric)
 {
-    const char *gap = NULL;
-    int furthest = 0;
+    const struct rdma_device *furthest = NULL;
     FOR_EACH_OF(rdma_device, device, process) {
-        if (!gives(device, fabric))
+        if (verbs_fabric(device) != fabric)
             continue;
-        int progress;
-        const char *own = device_gap(process, device, &progress);
-        if (!own)
+        if (device_obstacle(process, device) == OBSTACLE_NONE)
             return NULL;
-        if (progress > furthest) {
-            furthest = progress;
-            gap = own;
-        }
+        if (!furthest || device_obstacle(process, device) > device_obstacle(process, furthest))
+            furthest = device;
     }
+    if (furthest)
+        return intern_printf("%s.", obstacle_text(process, furthest));
     /* Without the host's facts, a missing device proves nothing. */
-    return gap || !process_fact(process, "kernel", "linux") ? gap : without_device(process, fabric);
+    return process_fact(process, "kernel", "linux") ? without_device(process, fabric) : NULL;
 }
 
 static const char *library_gap(const struct process *process, const char *stem)
@@ -74,22 +49,20 @@ static const char *library_gap(const struct process *process, const char *stem)
     return NULL;
 }
 
+/* Of the findings that lost the fabric, the one whose cause comes first. */
 static const char *finding_gap(const struct why *why, const struct process *process, enum fabric fabric)
 {
     const struct finding *first = NULL;
-    for (guint i = 0; i < MIN(why->findings->len, MOST_FINDINGS_SEARCHED); i++) {
-        const struct finding *finding = why->findings->pdata[i];
-        if (finding->lost == fabric && (!first || finding->cause < first->cause) &&
-            ranks_contain(&finding->ranks, process->rank))
+    FOR_EACH_POINTER(const struct finding, finding, why_share(why, process)->findings)
+        if (finding->lost == fabric && (!first || finding->cause < first->cause ||
+                                        (finding->cause == first->cause && finding_compare(finding, first) < 0)))
             first = finding;
-    }
     return first ? first->summary : NULL;
 }
 
 static const char *other_ranks_gap(const struct why *why, enum fabric fabric)
 {
-    for (guint i = 0; i < MIN(why->findings->len, MOST_FINDINGS_SEARCHED); i++) {
-        const struct finding *finding = why->findings->pdata[i];
+    FOR_EACH_POINTER(const struct finding, finding, why->findings) {
         if (finding->lost == fabric)
             return intern_printf("It was lost to %s, which these ranks talk to.", ranks_phrase(&finding->ranks));
     }
@@ -102,9 +75,9 @@ static const char *reasons(const struct why *why, const struct process *process,
 {
     g_autoptr(GString) text = g_string_new(NULL);
     int count = 0;
-    FOR_EACH_POINTER(const struct candidate, candidate, why->candidates) {
+    FOR_EACH_POINTER(const struct candidate, candidate, why_share(why, process)->candidates) {
         if (candidate->fabric != fabric || candidate->verdict != verdict ||
-            !ranks_contain(&candidate->ranks, process->rank) || !candidate->reason ||
+
             strstr(text->str, candidate->reason) || count++ >= MOST_REASONS)
             continue;
         g_string_append_printf(text, "%s%s %s: %s%s", text->len ? " " : "", ft_layer_name(candidate->layer),
@@ -128,14 +101,15 @@ static const char *candidate_gap(const struct why *why, const struct process *pr
     return NULL;
 }
 
-static const char *why_not_rdma(const struct why *why, const struct process *process, enum fabric fabric)
+static const char *why_not_rdma(const struct why *why, const struct process *process, enum fabric fabric,
+                                const char *lost_elsewhere)
 {
     const char *gap = finding_gap(why, process, fabric);
     gap = gap ? gap : host_gap(process, fabric);
     if (!gap && fabric == FABRIC_VERBS && why_used(why, process, FABRIC_DAPL))
         gap = "It is in use, underneath DAPL.";
     gap = gap ? gap : library_gap(process, fabric == FABRIC_EFA ? "libefa" : "libibverbs");
-    gap = gap ? gap : other_ranks_gap(why, fabric);
+    gap = gap ? gap : lost_elsewhere;
     gap = gap ? gap : candidate_gap(why, process, fabric);
     /* Components such as Open MPI's ucx and ofi could have led to any fabric. */
     gap = gap ? gap : reasons(why, process, FABRIC_OTHER, VERDICT_EXCLUDED);
@@ -143,7 +117,7 @@ static const char *why_not_rdma(const struct why *why, const struct process *pro
         gap = "All ranks are on one host, where shared memory is faster.";
     if (!gap && !process_library(process, "libibverbs"))
         gap = "Nothing in the program loaded libibverbs.";
-    if (!gap && process->layers_used & FT_LAYER_BIT(FT_LAYER_VERBS))
+    if (!gap && uses_layer(process, FT_LAYER_VERBS))
         gap = "The devices were looked at, but no traffic went over them.";
     return gap ? gap : "Unknown: nothing in the trace asked for it.";
 }
@@ -154,7 +128,7 @@ static const char *why_not_dapl(const struct why *why, const struct process *pro
     gap = gap ? gap : library_gap(process, "libdat");
     if (!gap && why->run->layers[FT_LAYER_DAPL] == LAYER_DISABLED)
         gap = "Unknown: FABTRACE_LAYERS left it out.";
-    const bool was_called = process->layers_used & FT_LAYER_BIT(FT_LAYER_DAPL);
+    const bool was_called = uses_layer(process, FT_LAYER_DAPL);
     if (!gap && was_called)
         gap = host_gap(process, FABRIC_VERBS);
     gap = gap ? gap : candidate_gap(why, process, FABRIC_DAPL);
@@ -175,10 +149,12 @@ static bool needs_answer(const struct why *why, const struct process *process, e
 void why_explain_unused_fabrics(struct why *why)
 {
     static const enum fabric fabrics[] = {FABRIC_VERBS, FABRIC_EFA, FABRIC_DAPL};
-    for (size_t i = 0; i < G_N_ELEMENTS(fabrics); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(fabrics); i++) {
+        const char *lost_elsewhere = other_ranks_gap(why, fabrics[i]);
         FOR_EACH_POINTER(const struct process, process, why->run->processes)
             if (needs_answer(why, process, fabrics[i]))
                 why_add_why_not(why, process, fabrics[i],
                                 fabrics[i] == FABRIC_DAPL ? why_not_dapl(why, process)
-                                                          : why_not_rdma(why, process, fabrics[i]));
+                                                          : why_not_rdma(why, process, fabrics[i], lost_elsewhere));
+    }
 }

@@ -5,9 +5,10 @@
 static struct split split_of(const struct balance *balance, const struct ranks *ranks)
 {
     struct split total = {0};
-    FOR_EACH(const struct rank_time, rank, balance->ranks)
-        if (ranks_contain(ranks, rank->process->rank))
-            split_add(&total, &rank->split);
+    FOR_EACH(const struct rank_range, range, ranks->ranges)
+        for (int64_t rank = range->first; rank <= range->last; rank++)
+            split_add(&total,
+                      &g_array_index(balance->ranks, struct rank_time, balance_index(balance, (int)rank)).split);
     return total;
 }
 

@@ -130,7 +130,8 @@ struct limit {
     X(kernel_module, "module")      \
     X(limit, "limit")
 
-/* process_library(process, "libfabric") is the newest with that name; next_library() steps through them all. */
+/* process_library(process, "libfabric") is the newest with that name (NULL: any); next_library() steps through them
+ * all. */
 #define HOST_THING_PROTOTYPES(type, topic)                                              \
     const struct type *process_##type(const struct process *process, const char *name); \
     const struct type *next_##type(const struct process *process, guint *position);
@@ -144,6 +145,9 @@ HOST_THINGS(HOST_THING_PROTOTYPES)
 
 /* The same without what a library or the launcher set: what the user or the site asked for. */
 const struct setting *user_setting(const struct process *process, const char *name);
+
+/* The first of several that the user or the site set, or NULL. `names` ends in NULL. */
+const struct setting *first_user_setting(const struct process *process, const char *const *names);
 
 /* The value in force, or NULL. */
 const char *setting_value(const struct process *process, const char *name);
@@ -170,6 +174,12 @@ static inline bool port_is_active(const struct rdma_port *port)
 
 /* By PCI id or driver, never by name: FABRIC_EFA, FABRIC_OMNI_PATH or FABRIC_VERBS. */
 enum fabric device_fabric(const struct rdma_device *device);
+
+/* The fabric of what is sent through verbs on a device, which may be NULL: FABRIC_EFA or FABRIC_VERBS. */
+enum fabric verbs_fabric(const struct rdma_device *device);
+
+/* nvidia_peermem or one of its forerunners, through which an adapter pins GPU memory; or NULL. */
+const struct kernel_module *peer_memory_module(const struct process *process);
 
 /* The first active port of a device (NULL: of any), or NULL. */
 const struct rdma_port *active_port(const struct process *process, const char *device);

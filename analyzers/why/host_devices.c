@@ -13,6 +13,20 @@ enum fabric device_fabric(const struct rdma_device *device)
     return same_text(device->driver, "hfi1") ? FABRIC_OMNI_PATH : FABRIC_VERBS;
 }
 
+enum fabric verbs_fabric(const struct rdma_device *device)
+{
+    return device && device_fabric(device) == FABRIC_EFA ? FABRIC_EFA : FABRIC_VERBS;
+}
+
+const struct kernel_module *peer_memory_module(const struct process *process)
+{
+    static const char *const names[] = {"nvidia_peermem", "nv_peer_mem", "efa_nv_peermem"};
+    const struct kernel_module *module = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !module; i++)
+        module = process_kernel_module(process, names[i]);
+    return module;
+}
+
 const struct rdma_port *active_port(const struct process *process, const char *device)
 {
     FOR_EACH_OF(rdma_port, port, process)

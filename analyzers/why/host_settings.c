@@ -49,6 +49,14 @@ const struct setting *user_setting(const struct process *process, const char *na
     return found && !found->by_launcher ? found : NULL;
 }
 
+const struct setting *first_user_setting(const struct process *process, const char *const *names)
+{
+    const struct setting *setting = NULL;
+    for (; *names && !setting; names++)
+        setting = user_setting(process, *names);
+    return setting;
+}
+
 const char *setting_value(const struct process *process, const char *name)
 {
     const struct setting *setting = process_setting(process, name);

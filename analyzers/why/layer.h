@@ -6,8 +6,7 @@
 
 /* One layer's part in a path. Its strings are interned or static. */
 struct route {
-    bool
-        ignored; /* not the program's traffic (a launcher's connection), or already counted by the layer that owns it */
+    bool ignored; /* not the program's traffic (a launcher's), or already counted by the layer that owns it */
     enum fabric fabric;
     enum scope scope;          /* if the transport itself says; else it is taken from the peer */
     const char *label;         /* its entry in the stack: "libfabric tcp;ofi_rxm" */
@@ -18,14 +17,19 @@ struct route {
     const char *reason; /* names the setting, where one decided; or NULL */
 };
 
+static inline void route_decide(struct route *route, enum decision decision, const char *reason)
+{
+    route->decided_by = decision;
+    route->reason = reason;
+}
+
 /* Any member may be NULL. */
 struct why_layer {
     /* Adds what the layer could have used, each with its verdict. */
     void (*add_candidates)(struct why *why, const struct process *process);
 
     /* Describes a channel that carried traffic. `route` starts zeroed. */
-    void (*describe)(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route);
+    void (*describe)(const struct process *process, const struct channel *channel, struct route *route);
 
     /* Whether a failure is normal probing. `example` is the first such call that was kept, or NULL. */
     bool (*is_probing)(const struct why *why, const struct process *process, const struct failure *failure,
@@ -42,7 +46,7 @@ const struct why_layer *why_layer(enum ft_layer layer);
  * `lower` is NULL and MPI says which fabric it must have been, or that it is `ignored`: there was no such traffic.
  * Of the two decisions, `why` reports a fallback first, then a setting, then the lower layer's.
  */
-void mpi_describe(const struct why *why, const struct process *process, enum scope scope, enum ft_layer lower_layer,
-                  const struct route *lower, struct route *route);
+void mpi_describe(const struct process *process, enum scope scope, enum ft_layer lower_layer, const struct route *lower,
+                  struct route *route);
 
 #endif

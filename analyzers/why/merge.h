@@ -15,4 +15,7 @@ struct identity {
 void *why_merge(struct why *why, GPtrArray *list, struct identity identity, const void *entry, size_t size,
                 bool *is_new);
 
+/* Adds `process` to an entry's `ranks`, and the entry to that list of the process's share. */
+void why_join(const struct process *process, struct ranks *ranks, GPtrArray *list, void *entry);
+
 #endif

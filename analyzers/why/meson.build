@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'calls.c',
   'conclude.c',
   'conclude_odd_ones.c',
   'conclude_why_not.c',

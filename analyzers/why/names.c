@@ -44,34 +44,6 @@ const char *severity_id(enum severity severity)
     return (const char *const[]){"error", "warning", "note"}[severity];
 }
 
-const char *call_describe(const struct call *call)
-{
-    enum { ARGUMENTS_SHOWN = 4 };
-    g_autoptr(GString) text = g_string_new(call->op->name);
-    g_auto(GStrv) arguments = g_strsplit(call->arguments, "\n", ARGUMENTS_SHOWN + 1);
-    for (size_t i = 0; arguments[i]; i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : "(", i < ARGUMENTS_SHOWN ? arguments[i] : "...");
-    g_string_append(text, arguments[0] ? ")" : "");
-
-    if (call->failed)
-        g_string_append_printf(text, " failed with %s", call->error);
-    else
-        g_string_append(text, call->finished ? " succeeded" : " did not return");
-    if (*call->message)
-        g_string_append_printf(text, " (%s)", call->message);
-
-    const struct call *outermost = call;
-    while (outermost->parent)
-        outermost = outermost->parent;
-    if (outermost != call)
-        g_string_append_printf(text, ", %s into %s",
-                               format_duration(MAX((double)call->start_ns - (double)outermost->start_ns, 0)),
-                               outermost->op->name);
-    else if (call->inside)
-        g_string_append_printf(text, ", inside %s", call->inside->name);
-    return intern(text->str);
-}
-
 const char *hosts_text(const struct run *run, const struct ranks *ranks)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -85,4 +57,13 @@ const char *hosts_text(const struct run *run, const struct ranks *ranks)
         }
     }
     return intern(text->str);
+}
+
+const char *shell_word(const char *text)
+{
+    static const char harmless[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
+    if (*text && !text[strspn(text, harmless)])
+        return intern(text);
+    g_autofree char *quoted = g_shell_quote(text);
+    return intern(quoted);
 }

@@ -10,7 +10,8 @@ enum { SCOPES = SCOPE_BETWEEN_HOSTS + 1 };
 /* Below this many bytes, MPI sending more than the layers under it proves nothing. */
 enum { UNACCOUNTED_BYTES = 64 << 10 };
 
-#define TRANSPORT_LAYERS ((FT_LAYER_BIT(FT_LAYER_SYSTEM) - 1) & ~FT_LAYER_BIT(FT_LAYER_MPI))
+#define TRANSPORT_LAYERS \
+    ((FT_LAYER_BIT(FT_LAYER_COUNT) - 1) & ~FT_LAYER_BIT(FT_LAYER_MPI) & ~FT_LAYER_BIT(FT_LAYER_SYSTEM))
 
 /* What one process sent on one channel, in one scope, from inside one set of layers. */
 struct leg {
@@ -30,7 +31,6 @@ struct busiest {
 struct traffic {
     struct busiest of_all[SCOPES], of_mpi[SCOPES];
     uint64_t mpi_bytes[SCOPES];
-    unsigned fabrics;
 };
 
 static struct traffic *traffic_of(struct why *why, const struct process *process)
@@ -51,11 +51,9 @@ const struct path *why_path_of(const struct why *why, const struct process *proc
 
 bool why_used(const struct why *why, const struct process *process, enum fabric fabric)
 {
-    if (process) {
-        const struct traffic *traffic = g_hash_table_lookup(why->routes, process);
-        return traffic && traffic->fabrics & 1U << fabric;
-    }
-    FOR_EACH_POINTER(const struct path, path, why->paths) {
+    if (!process)
+        return why->fabrics & 1U << fabric;
+    FOR_EACH_POINTER(const struct path, path, why_share(why, process)->paths) {
         if (path->fabric == fabric)
             return true;
     }
@@ -90,7 +88,7 @@ static enum scope scope_of_peer(const struct run *run, const struct process *pro
     return peer || id == FT_PEER_OTHER_HOST ? SCOPE_BETWEEN_HOSTS : likely_scope(run);
 }
 
-static void add_to_legs(GArray *legs, const struct why *why, const struct process *process,
+static void add_to_legs(GArray *legs, const struct run *run, const struct process *process,
                         const struct ft_event_traffic *row)
 {
     struct leg wanted = {.channel = process_channel(process, row->channel), .enclosing = row->enclosing};
@@ -102,8 +100,8 @@ static void add_to_legs(GArray *legs, const struct why *why, const struct proces
     if (described)
         wanted.route = described->route;
     else
-        why_layer(wanted.channel->layer)->describe(why, process, wanted.channel, &wanted.route);
-    wanted.scope = wanted.route.scope ? wanted.route.scope : scope_of_peer(why->run, process, row->peer);
+        why_layer(wanted.channel->layer)->describe(process, wanted.channel, &wanted.route);
+    wanted.scope = wanted.route.scope ? wanted.route.scope : scope_of_peer(run, process, row->peer);
     FOR_EACH(struct leg, leg, legs) {
         if (leg->channel == wanted.channel && leg->scope == wanted.scope && leg->enclosing == wanted.enclosing) {
             leg->bytes += row->sent_bytes;
@@ -177,8 +175,8 @@ static void keep_busier(struct busiest *busiest, struct path *path, uint64_t byt
 static void join(struct why *why, const struct process *process, struct path *path, uint64_t bytes)
 {
     struct traffic *traffic = traffic_of(why, process);
-    ranks_add(&path->ranks, process->rank);
-    traffic->fabrics |= 1U << path->fabric;
+    why_join(process, &path->ranks, why_share(why, process)->paths, path);
+    why->fabrics |= 1U << path->fabric;
     keep_busier(&traffic->of_all[path->scope], path, bytes);
     if (path->layers & FT_LAYER_BIT(FT_LAYER_MPI) && path->fabric != FABRIC_SELF) {
         keep_busier(&traffic->of_mpi[path->scope], path, bytes);
@@ -217,13 +215,13 @@ static void add_carried(struct why *why, const struct process *process, const GA
     push(&path, top->route.above);
     if (!top->route.above && top->enclosing & FT_LAYER_BIT(FT_LAYER_MPI)) {
         struct route mpi = {0};
-        mpi_describe(why, process, top->scope, top->channel->layer, &top->route, &mpi);
+        mpi_describe(process, top->scope, top->channel->layer, &top->route, &mpi);
         mpi.fabric = FABRIC_OTHER;
         stack_route(&path, FT_LAYER_MPI, &mpi, true);
     }
     stack_route(&path, top->channel->layer, &top->route, true);
     const guint own_height = path.stack->len;
-    for (enum ft_layer layer = FT_LAYER_MPI + 1; layer < FT_LAYER_SYSTEM; layer++) {
+    for (enum ft_layer layer = FT_LAYER_MPI + 1; layer < FT_LAYER_COUNT; layer++) {
         const struct leg *beneath = leg_beneath(legs, top, layer);
         if (beneath)
             stack_route(&path, layer, &beneath->route, false);
@@ -238,7 +236,7 @@ static void find_carried(struct why *why, const struct process *process)
     g_autoptr(GArray) legs = g_array_new(FALSE, FALSE, sizeof(struct leg));
     FOR_EACH(const struct ft_event_traffic, row, process->traffic) {
         if (row->channel && row->sent)
-            add_to_legs(legs, why, process, row);
+            add_to_legs(legs, why->run, process, row);
     }
     FOR_EACH(const struct leg, leg, legs) {
         if (is_topmost(leg))
@@ -282,7 +280,7 @@ static void add_inferred(struct why *why, const struct process *process, enum sc
                          uint64_t bytes)
 {
     struct route mpi = {0};
-    mpi_describe(why, process, scope, FT_LAYER_MPI, NULL, &mpi);
+    mpi_describe(process, scope, FT_LAYER_MPI, NULL, &mpi);
     if (mpi.ignored)
         return;
     struct path path = {

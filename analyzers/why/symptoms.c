@@ -2,16 +2,34 @@
 
 #include <string.h>
 
+bool process_succeeded(const struct process *process)
+{
+    return process->state == PROCESS_EXITED && process->status.exit_status == 0;
+}
+
 bool process_ended_badly(const struct process *process)
 {
     return process->state == PROCESS_ABORTED || process->state == PROCESS_VANISHED ||
            (process->state == PROCESS_EXITED && process->status.exit_status != 0);
 }
 
+bool all_succeeded(const struct run *run)
+{
+    FOR_EACH_POINTER(const struct process, process, run->processes)
+        if (!process_succeeded(process))
+            return false;
+    return true;
+}
+
+bool mpi_initialised(const struct process *process)
+{
+    return call_succeeded(process_call_with_role(process, FT_ROLE_INIT));
+}
+
 const struct call *unfinished_init(const struct process *process)
 {
     const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
-    return init && (init->failed || !init->finished) ? init : NULL;
+    return init && !call_succeeded(init) ? init : NULL;
 }
 
 enum severity severity_by_outcome(const struct why *why)
@@ -19,36 +37,9 @@ enum severity severity_by_outcome(const struct why *why)
     return why->run->outcome == OUTCOME_FINISHED ? SEVERITY_WARNING : SEVERITY_ERROR;
 }
 
-const struct call *failed_call(const struct process *process, const char *prefix, const char *errors)
+enum severity severity_by_exit(const struct process *process)
 {
-    FOR_EACH_POINTER(const struct call, call, process->calls)
-        if (call->failed && g_str_has_prefix(call->op->name, prefix) && list_has(errors, call->error))
-            return call;
-    return NULL;
-}
-
-const struct log_line *logged_line(const struct process *process, const char *text, const char *also)
-{
-    FOR_EACH(const struct log_line, line, process->logs)
-        if (strstr(line->text, text) && (!also || strstr(line->text, also)))
-            return line;
-    return NULL;
-}
-
-const char *log_describe(const struct log_line *line)
-{
-    return intern_printf("%s logged \"%s\"%s%s", ft_layer_name(line->layer), line->text, line->call ? " during " : "",
-                         line->call ? line->call->op->name : "");
-}
-
-struct finding *why_add_host_finding(struct why *why, const struct host *host, const struct finding *finding)
-{
-    struct finding *added = NULL;
-    FOR_EACH_POINTER(const struct process, process, host->processes) {
-        struct finding *if_new = why_add_finding(why, process, finding);
-        added = added ? added : if_new;
-    }
-    return added;
+    return process_ended_badly(process) ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
 int64_t counter_rise(const struct process *process, const struct rdma_port *port, const char *counter)
@@ -96,12 +87,4 @@ uint64_t bytes_sent_on_device(const struct process *process, const char *device)
 bool is_doctor_run(const struct run *run)
 {
     return same_text(run->program, "fabtrace") && process_fact(run->processes->pdata[0], "doctor", NULL);
-}
-
-bool has_only_loopback(const struct process *process)
-{
-    FOR_EACH_OF(interface, interface, process)
-        if (interface->up && *interface->addresses && !same_text(interface->kind, "loopback"))
-            return false;
-    return process_interface(process, "lo") && !active_port(process, NULL);
 }

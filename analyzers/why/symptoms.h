@@ -4,8 +4,15 @@
 
 #include "why/host.h"
 
-/* Whether the process aborted, was killed or exited with an error. */
+/* Whether the process exited with status 0; whether it aborted, was killed or exited otherwise. A running one is
+ * neither. */
+bool process_succeeded(const struct process *process);
 bool process_ended_badly(const struct process *process);
+
+bool all_succeeded(const struct run *run);
+
+/* Whether MPI_Init or one of its kin returned successfully. */
+bool mpi_initialised(const struct process *process);
 
 /* The MPI_Init that the process failed in or never left, or NULL. */
 const struct call *unfinished_init(const struct process *process);
@@ -13,17 +20,8 @@ const struct call *unfinished_init(const struct process *process);
 /* A fault is an error if the run did not finish, and otherwise a warning. */
 enum severity severity_by_outcome(const struct why *why);
 
-/* The first failed call whose name starts with `prefix` and whose error is in `errors` (between commas), or NULL. */
-const struct call *failed_call(const struct process *process, const char *prefix, const char *errors);
-
-/* The first logged line that has `text` and, unless it is NULL, `also`; or NULL. */
-const struct log_line *logged_line(const struct process *process, const char *text, const char *also);
-
-/* 'ucx logged "..." during ucp_init'. Interned. */
-const char *log_describe(const struct log_line *line);
-
-/* Adds all the host's processes to a finding. Returns it if it is new, as why_add_finding() does. */
-struct finding *why_add_host_finding(struct why *why, const struct host *host, const struct finding *finding);
+/* The same by one process: an error if it ended badly. */
+enum severity severity_by_exit(const struct process *process);
 
 /* One of the host's processes, through which to read the host's facts. */
 static inline const struct process *host_process(const struct host *host)
@@ -42,8 +40,5 @@ uint64_t bytes_sent_on_device(const struct process *process, const char *device)
 
 /* Whether the trace is `fabtrace doctor`'s, which has no program and no traffic. */
 bool is_doctor_run(const struct run *run);
-
-/* Whether the host has no network at all. */
-bool has_only_loopback(const struct process *process);
 
 #endif

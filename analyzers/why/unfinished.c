@@ -3,16 +3,6 @@
 
 enum { LONGEST_CYCLE_SHOWN = 8 };
 
-static bool has_ended(const struct place *place)
-{
-    return place->process->state == PROCESS_EXITED || place->process->state == PROCESS_ABORTED;
-}
-
-static int compare_text(const char *a, const char *b)
-{
-    return a == b ? 0 : g_strcmp0(a, b);
-}
-
 /* Zero for places that share an entry. */
 static int compare_kind(const struct place *a, const struct place *b)
 {
@@ -20,7 +10,7 @@ static int compare_kind(const struct place *a, const struct place *b)
     order = order ? order : COMPARE(a->activity, b->activity);
     order = order ? order : COMPARE(has_ended(a), has_ended(b));
     order = order ? order : COMPARE(a->process->status.exit_status, b->process->status.exit_status);
-    order = order ? order : compare_text(a->op ? a->op->name : NULL, b->op ? b->op->name : NULL);
+    order = order ? order : g_strcmp0(a->op ? a->op->name : NULL, b->op ? b->op->name : NULL);
     return order ? order : COMPARE((uintptr_t)a->site, (uintptr_t)b->site);
 }
 
@@ -40,7 +30,7 @@ static const char *call_text(const struct place *place)
 
 static const char *position_text(const struct place *place)
 {
-    const bool uses_mpi = place->process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI);
+    const bool uses_mpi = uses_layer(place->process, FT_LAYER_MPI);
     switch (place->activity) {
     case ACTIVITY_DONE:
         return "past MPI_Finalize";
@@ -116,10 +106,10 @@ static const char *summarise(const struct why *why, const GArray *places, const 
     g_string_append_c(text, '.');
     if (place->unmatched && place->peers && place->for_ns >= STALLED_NS)
         g_string_append_printf(text,
-                               " Rank %d sent rank %d %s that it has not received: the tag or communicator differs, "
+                               " Rank %d sent %s that rank %d has not received: the tag or communicator differs, "
                                "or the network does not deliver.",
-                               g_array_index(place->peers, int, 0), place->process->rank,
-                               format_plural(place->unmatched, "message"));
+                               g_array_index(place->peers, int, 0), format_plural(place->unmatched, "message"),
+                               place->process->rank);
     return intern(text->str);
 }
 

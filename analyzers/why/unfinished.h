@@ -62,6 +62,11 @@ struct place *place_of_rank(const GArray *places, int rank);
 /* Follows the waits to where they end, or come round, and blames the ranks there. */
 void blame_by_waits(GArray *places);
 
+static inline bool has_ended(const struct place *place)
+{
+    return place->process->state == PROCESS_EXITED || place->process->state == PROCESS_ABORTED;
+}
+
 static inline bool is_blocked(const struct place *place)
 {
     return place->activity == ACTIVITY_INSIDE || place->activity == ACTIVITY_POLLING;

@@ -1,9 +1,11 @@
 /* Whom each blocked rank waits for: the peers of its requests, or the members that its collective lacks. */
 #include "why/unfinished.h"
 
+#include "time/balance.h"
+
 /* One communicator over all its members. A set of ranks is shared by all who wait for it, so the cost stays linear. */
 struct communicator {
-    uint64_t key;
+    gint64 key;
     uint64_t most, least; /* collectives entered */
     const struct op *usual;
     int lead;             /* of `usual` in the vote among those that entered `most` */
@@ -39,7 +41,7 @@ void waits_free(struct waits *waits)
 
 static struct communicator *communicator_of(struct waits *waits, const struct process *process, uint32_t context)
 {
-    const uint64_t key = (uint64_t)process->rank_base << 32 | context;
+    const gint64 key = communicator_key(process, context);
     struct communicator *communicator = g_hash_table_lookup(waits->communicators, &key);
     if (!communicator) {
         communicator = g_new0(struct communicator, 1);

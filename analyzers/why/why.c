@@ -42,13 +42,42 @@ void *why_merge(struct why *why, GPtrArray *list, struct identity identity, cons
     return found;
 }
 
+const struct share *why_share(const struct why *why, const struct process *process)
+{
+    return g_hash_table_lookup(why->shares, process);
+}
+
+static struct share *share_new(void)
+{
+    struct share *share = g_new(struct share, 1);
+    *share = (struct share){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    return share;
+}
+
+static void share_free(void *data)
+{
+    struct share *share = data;
+    g_ptr_array_unref(share->paths);
+    g_ptr_array_unref(share->candidates);
+    g_ptr_array_unref(share->findings);
+    g_free(share);
+}
+
+void why_join(const struct process *process, struct ranks *ranks, GPtrArray *list, void *entry)
+{
+    if (ranks_contain(ranks, process->rank))
+        return;
+    ranks_add(ranks, process->rank);
+    g_ptr_array_add(list, entry);
+}
+
 void why_add_candidate(struct why *why, const struct process *process, const struct candidate *candidate)
 {
     const struct candidate entry = {candidate->layer, intern(candidate->name), candidate->fabric, candidate->verdict,
                                     intern(candidate->reason)};
     const struct identity identity = {{entry.layer, (uintptr_t)entry.name, entry.verdict, (uintptr_t)entry.reason}};
     struct candidate *merged = why_merge(why, why->candidates, identity, &entry, sizeof entry, NULL);
-    ranks_add(&merged->ranks, process->rank);
+    why_join(process, &merged->ranks, why_share(why, process)->candidates, merged);
 }
 
 void why_add_why_not(struct why *why, const struct process *process, enum fabric fabric, const char *reason)
@@ -59,19 +88,61 @@ void why_add_why_not(struct why *why, const struct process *process, enum fabric
     ranks_add(&merged->ranks, process->rank);
 }
 
-struct finding *why_add_finding(struct why *why, const struct process *process, const struct finding *finding)
+static struct finding *merge_finding(struct why *why, const struct finding *finding, bool *is_new)
 {
     struct finding entry = *finding;
     entry.summary = intern(finding->summary);
     entry.fix = intern(finding->fix);
     entry.ranks = (struct ranks){0};
     const struct identity identity = {{entry.cause, entry.severity, entry.confidence, (uintptr_t)entry.summary}};
-    bool is_new;
-    struct finding *merged = why_merge(why, why->findings, identity, &entry, sizeof entry, &is_new);
-    if (is_new)
+    struct finding *merged = why_merge(why, why->findings, identity, &entry, sizeof entry, is_new);
+    if (*is_new)
         merged->evidence = g_ptr_array_new();
-    ranks_add(&merged->ranks, process->rank);
+    return merged;
+}
+
+static void join_finding(struct why *why, const struct process *process, struct finding *finding)
+{
+    why_join(process, &finding->ranks, why_share(why, process)->findings, finding);
+}
+
+struct finding *why_add_finding(struct why *why, const struct process *process, const struct finding *finding)
+{
+    bool is_new;
+    struct finding *merged = merge_finding(why, finding, &is_new);
+    join_finding(why, process, merged);
     return is_new ? merged : NULL;
+}
+
+struct finding *why_add_host_finding(struct why *why, const struct host *host, const struct finding *finding)
+{
+    bool is_new;
+    struct finding *merged = merge_finding(why, finding, &is_new);
+    FOR_EACH_POINTER(const struct process, process, host->processes)
+        join_finding(why, process, merged);
+    return is_new ? merged : NULL;
+}
+
+struct finding *why_add_ranks_finding(struct why *why, const struct ranks *ranks, const struct finding *finding)
+{
+    bool is_new;
+    struct finding *merged = merge_finding(why, finding, &is_new);
+    FOR_EACH(const struct rank_range, range, ranks->ranges)
+        for (int64_t rank = range->first; rank <= range->last; rank++) {
+            const struct process *process = run_process(why->run, rank);
+            if (process)
+                join_finding(why, process, merged);
+        }
+    return is_new ? merged : NULL;
+}
+
+const struct finding *why_finding_of(const struct why *why, const struct process *process, enum cause cause)
+{
+    const struct finding *worst = NULL;
+    FOR_EACH_POINTER(const struct finding, finding, why_share(why, process)->findings)
+        if (finding->cause == cause && (!worst || finding_compare(finding, worst) < 0))
+            worst = finding;
+    return worst;
 }
 
 void finding_add_evidence(struct finding *finding, const char *format, ...)
@@ -91,14 +162,18 @@ static int by_layer_and_verdict(gconstpointer left, gconstpointer right)
     return a->layer != b->layer ? COMPARE(a->layer, b->layer) : COMPARE(a->verdict, b->verdict);
 }
 
-static int worst_first(gconstpointer left, gconstpointer right)
+int finding_compare(const struct finding *a, const struct finding *b)
 {
-    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
     if (a->severity != b->severity)
         return COMPARE(a->severity, b->severity);
     if (a->confidence != b->confidence)
         return COMPARE(a->confidence, b->confidence);
     return a->cause != b->cause ? COMPARE(a->cause, b->cause) : COMPARE(ranks_first(&a->ranks), ranks_first(&b->ranks));
+}
+
+static int worst_first(gconstpointer left, gconstpointer right)
+{
+    return finding_compare(*(struct finding *const *)left, *(struct finding *const *)right);
 }
 
 static const struct finding *root_of(const struct finding *finding)
@@ -143,6 +218,12 @@ static void apply_rules(struct why *why)
         if ((*rule)->for_run)
             (*rule)->for_run(why);
     }
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        for (const struct rule *const *rule = __start_why_rules; rule < __stop_why_rules; rule++) {
+            if ((*rule)->for_leftovers && (*rule)->cause == cause)
+                (*rule)->for_leftovers(why);
+        }
+    }
 }
 
 struct why *why_build(const struct run *run)
@@ -155,8 +236,10 @@ struct why *why_build(const struct run *run)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
     why->index = g_hash_table_new_full(hash_identity, same_identity, g_free, NULL);
     why->routes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    why->shares = g_hash_table_new_full(NULL, NULL, NULL, share_free);
 
     FOR_EACH_POINTER(const struct process, process, run->processes) {
+        g_hash_table_insert(why->shares, (void *)process, share_new());
         for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++) {
             if (why_layer(layer)->add_candidates)
                 why_layer(layer)->add_candidates(why, process);
@@ -202,5 +285,6 @@ void why_free(struct why *why)
     balance_free(why->balance);
     g_hash_table_unref(why->index);
     g_hash_table_unref(why->routes);
+    g_hash_table_unref(why->shares);
     g_free(why);
 }

@@ -11,6 +11,7 @@
 #include "render/text.h"
 #include "trace/model.h"
 #include "trace/ranks.h"
+#include "why/calls.h"
 #include "why/causes.h"
 
 #include <jansson.h>
@@ -32,6 +33,12 @@
 #define FABRIC_CONSTANT(constant, id, title) FABRIC_##constant,
 enum fabric { FABRICS(FABRIC_CONSTANT) FABRIC_COUNT };
 #undef FABRIC_CONSTANT
+
+/* Whether a fabric goes through the kernel's network stack. */
+static inline bool is_ip_fabric(enum fabric fabric)
+{
+    return fabric == FABRIC_TCP || fabric == FABRIC_UDP;
+}
 
 enum scope { SCOPE_UNKNOWN, SCOPE_WITHIN_HOST, SCOPE_BETWEEN_HOSTS };
 enum decision { DECIDED_UNKNOWN, DECIDED_SETTING, DECIDED_PRIORITY, DECIDED_FALLBACK, DECIDED_ONLY_OPTION };
@@ -73,15 +80,14 @@ struct error {
     struct ranks ranks;
 };
 
-/* The fix of a `noise` finding about which the user saw nothing, and which is therefore not worth a place on screen. */
-#define NO_FIX_NEEDED "None is needed."
-
 struct finding {
     enum cause cause;
     enum severity severity;
     enum confidence confidence;
     const char *summary, *fix;
     enum fabric lost;                   /* the fabric that this kept from being used, or FABRIC_OTHER */
+    bool unnoticed;                     /* the user saw nothing of it, so only the fullest text has room for it */
+    bool may_be_effect;                 /* any other fault of its ranks would explain it */
     const struct finding *follows_from; /* the finding that this is a consequence of, or NULL */
     GPtrArray *evidence;                /* strings, from the first process that showed it */
     struct ranks ranks;
@@ -112,9 +118,16 @@ struct why {
     GPtrArray *unfinished; /* culprits first; owns entries made with g_new0 */
     GPtrArray *why_nots;
     struct balance *balance; /* the profile's split of time, for the rules */
-    GHashTable *index;
-    GHashTable *routes;
+    unsigned fabrics;        /* a bit for the fabric of each path */
+    GHashTable *index, *routes, *shares;
 };
+
+/* The entries that include one process, in the order it joined them. The run's own lists can grow with its hosts. */
+struct share {
+    GPtrArray *paths, *candidates, *findings;
+};
+
+const struct share *why_share(const struct why *why, const struct process *process);
 
 struct why *why_build(const struct run *run);
 void why_free(struct why *why);
@@ -133,8 +146,18 @@ void why_add_why_not(struct why *why, const struct process *process, enum fabric
 struct finding *why_add_finding(struct why *why, const struct process *process, const struct finding *finding);
 G_GNUC_PRINTF(2, 3) void finding_add_evidence(struct finding *finding, const char *format, ...);
 
-/* "ibv_create_cq(device=mlx5_0, entries=1024) failed with ENOMEM, 210 ms into MPI_Init". Interned. */
-const char *call_describe(const struct call *call);
+/* The same for all the processes of a host, and for a set of ranks, which may be empty. */
+struct finding *why_add_host_finding(struct why *why, const struct host *host, const struct finding *finding);
+struct finding *why_add_ranks_finding(struct why *why, const struct ranks *ranks, const struct finding *finding);
+
+/* Negative if `a` is the worse: by severity, then confidence, then cause. */
+int finding_compare(const struct finding *a, const struct finding *b);
+
+/* The process's worst finding so far with this cause, or NULL. */
+const struct finding *why_finding_of(const struct why *why, const struct process *process, enum cause cause);
+
+/* Text from a trace as one word of a command in a fix: quoted, unless a shell would leave it alone. Interned. */
+const char *shell_word(const char *text);
 
 /* Whether a path on `fabric` carried traffic of `process` (NULL: of any). */
 bool why_used(const struct why *why, const struct process *process, enum fabric fabric);
@@ -166,6 +189,8 @@ void finding_text(const struct why *why, const struct finding *finding, struct p
 struct rule {
     void (*for_process)(struct why *why, const struct process *process); /* or NULL */
     void (*for_run)(struct why *why);                                    /* or NULL; after every rule's for_process */
+    void (*for_leftovers)(struct why *why); /* or NULL; after all those, so it may read their findings */
+    enum cause cause;                       /* of for_leftovers, which run in the order of their causes */
 };
 
 #define LIST_RULE(function, ...)                              \
@@ -173,6 +198,7 @@ struct rule {
     static const struct rule *const function##_listed __attribute__((used, section("why_rules"))) = &function##_rule
 #define PROCESS_RULE(function) LIST_RULE(function, .for_process = (function))
 #define RUN_RULE(function) LIST_RULE(function, .for_run = (function))
+#define LEFTOVER_RULE(of_cause, function) LIST_RULE(function, .for_leftovers = (function), .cause = (of_cause))
 
 /* The steps of why_build that have files of their own. */
 void why_find_paths(struct why *why);

@@ -1,6 +1,6 @@
 #include "why/layers/dapl.h"
 
-#include "why/layers/dapl_intel.h"
+#include "why/layers/mpi_intel.h"
 
 static enum verdict verdict_of(const struct process *process, const struct dapl_attempt *attempt)
 {
@@ -48,10 +48,8 @@ static void add_candidates(struct why *why, const struct process *process)
     }
 }
 
-static void describe(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route)
+static void describe(const struct process *process, const struct channel *channel, struct route *route)
 {
-    (void)why;
     route->fabric = FABRIC_DAPL;
     route->label = intern_printf("DAPL %s", channel->name);
     if (process_rdma_device(process, channel->device)) {
@@ -61,22 +59,19 @@ static void describe(const struct why *why, const struct process *process, const
 
     const struct setting *setting = intel_mpi_provider_setting(process, channel->name);
     g_autoptr(GArray) attempts = dapl_attempts(process);
-    if (setting) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = setting_describe(setting);
-    } else if (attempts->len > 1 || intel_mpi_of(process) == INTEL_MPI_WITH_DAPL) {
-        route->decided_by = DECIDED_PRIORITY;
-        route->reason = intern_printf("the first entry of %s that opened", dapl_registry(process));
-    } else {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = "the only DAPL provider that the program opened";
-    }
+    if (setting)
+        route_decide(route, DECIDED_SETTING, setting_describe(setting));
+    else if (attempts->len > 1 || intel_mpi_of(process) == INTEL_MPI_WITH_DAPL)
+        route_decide(route, DECIDED_PRIORITY,
+                     intern_printf("the first entry of %s that opened", dapl_registry(process)));
+    else
+        route_decide(route, DECIDED_ONLY_OPTION, "the only DAPL provider that the program opened");
 }
 
 static bool opened_any(const struct process *process)
 {
     FOR_EACH_CALL(call, process, "dat_ia_openv")
-        if (call->finished && !call->failed)
+        if (call_succeeded(call))
             return true;
     return false;
 }

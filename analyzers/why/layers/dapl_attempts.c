@@ -85,7 +85,7 @@ static bool explain_proxy(struct dapl_attempt *attempt)
                                (int)detail_number(inner->arguments, "port", 0)));
     } else {
         conclude(attempt, DAPL_SCIF_FAILED,
-                 intern_printf("it cannot reach the host over SCIF: %s failed with %s", inner->op->name, inner->error));
+                 intern_printf("it cannot reach the host over SCIF: %s", call_failure(inner)));
     }
     return true;
 }
@@ -136,7 +136,7 @@ static void explain(const struct process *process, struct dapl_attempt *attempt)
         (names_interface(attempt) ? explain_interface(process, attempt) : explain_device(process, attempt)))
         return;
     const struct call *failed = attempt->underneath ? attempt->underneath : attempt->call;
-    conclude(attempt, DAPL_DEVICE_FAILED, intern_printf("%s failed with %s", failed->op->name, failed->error));
+    conclude(attempt, DAPL_DEVICE_FAILED, call_failure(failed));
 }
 
 GArray *dapl_attempts(const struct process *process)

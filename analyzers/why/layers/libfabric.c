@@ -19,7 +19,7 @@ static void add(struct why *why, const struct survey *survey, const char *name, 
 
 static const char *chooser(const struct process *process)
 {
-    return process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI) ? "MPI" : "the program";
+    return uses_layer(process, FT_LAYER_MPI) ? "MPI" : "the program";
 }
 
 static const char *left_out_by(const struct setting *setting)
@@ -31,7 +31,7 @@ static void add_offer(struct why *why, const struct survey *survey, const struct
 {
     const struct offer *used = survey_used(survey);
     const struct setting *setting = setting_that_excludes(survey->process, offer->core);
-    const bool is_mpi = survey->process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI);
+    const bool is_mpi = uses_layer(survey->process, FT_LAYER_MPI);
     enum verdict verdict = VERDICT_OUTRANKED;
     const char *reason = intern_printf("on offer, but %s did not take it", chooser(survey->process));
     if (offer->used) {
@@ -107,7 +107,7 @@ static const char *lost_provider(const struct survey *survey, const char *core)
             return offer->core;
     }
     const enum fabric fabric = provider_fabric(core);
-    const char *rdma = fabric == FABRIC_TCP || fabric == FABRIC_UDP ? rdma_provider(survey->process, false) : NULL;
+    const char *rdma = is_ip_fabric(fabric) ? rdma_provider(survey->process, false) : NULL;
     return rdma && !survey_offer(survey, rdma) && !survey_is_unwanted(survey, rdma) ? rdma : NULL;
 }
 
@@ -121,24 +121,21 @@ static void decide(const struct survey *survey, const char *core, struct route *
     FOR_EACH(const struct offer, offer, survey->offers)
         alone &= offer->core == core;
 
-    if (lost) {
-        route->decided_by = DECIDED_FALLBACK;
-        route->reason = intern_printf("libfabric's %s provider dropped out: %s", lost, survey_reason(survey, lost));
-    } else if (setting && *setting->value) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = setting_describe(setting);
-    } else if (survey->asked_for && core_provider(survey->asked_for) == core) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = intern_printf("%s asked for the provider %s", chooser(process), survey->asked_for);
-    } else if (alone) {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = "no other libfabric provider could do what was asked";
-    } else {
-        route->decided_by = DECIDED_PRIORITY;
-        route->reason = first->core == core ? "libfabric ranks it first"
-                                            : intern_printf("%s preferred it to %s, which libfabric ranks first",
-                                                            chooser(process), first->name);
-    }
+    if (lost)
+        route_decide(route, DECIDED_FALLBACK,
+                     intern_printf("libfabric's %s provider dropped out: %s", lost, survey_reason(survey, lost)));
+    else if (setting && *setting->value)
+        route_decide(route, DECIDED_SETTING, setting_describe(setting));
+    else if (survey->asked_for && core_provider(survey->asked_for) == core)
+        route_decide(route, DECIDED_SETTING,
+                     intern_printf("%s asked for the provider %s", chooser(process), survey->asked_for));
+    else if (alone)
+        route_decide(route, DECIDED_ONLY_OPTION, "no other libfabric provider could do what was asked");
+    else
+        route_decide(route, DECIDED_PRIORITY,
+                     first->core == core ? "libfabric ranks it first"
+                                         : intern_printf("%s preferred it to %s, which libfabric ranks first",
+                                                         chooser(process), first->name));
 }
 
 /* A domain is named after its device, with a suffix for the type of endpoint. */
@@ -161,8 +158,7 @@ static bool has_sockets_beneath(const struct process *process)
     return false;
 }
 
-static void describe(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route)
+static void describe(const struct process *process, const struct channel *channel, struct route *route)
 {
     const char *core = core_provider(channel->name);
     const bool is_direct = detail_is(channel->details, "fabric", "efa-direct");
@@ -183,15 +179,15 @@ static void describe(const struct why *why, const struct process *process, const
         route->device = route->link = NULL;
     /* Without an RDMA device psm3 runs over sockets, and verbs on an EFA device is EFA. */
     const struct rdma_device *device = route->device ? process_rdma_device(process, route->device) : NULL;
-    if (route->fabric == FABRIC_VERBS && device && device_fabric(device) == FABRIC_EFA)
-        route->fabric = FABRIC_EFA;
+    if (route->fabric == FABRIC_VERBS)
+        route->fabric = verbs_fabric(device);
     if (same_text(core, "psm3") && !rdma_provider(process, true))
         route->fabric = FABRIC_TCP;
 
     AUTO(survey) survey = survey_new(process);
     if (survey)
         decide(survey, core, route);
-    nccl_describe(why, process, channel, route);
+    nccl_describe(process, channel, route);
 }
 
 static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,

@@ -71,9 +71,6 @@ const char *missing_hardware(const struct process *process, const char *core);
 /* The names in a value such as "^verbs,tcp;ofi_rxm", in lower case. Free with g_strfreev. */
 char **provider_names(const char *value);
 
-/* An error if the process ended badly, else a warning. */
-enum severity severity_for(const struct process *process);
-
 /* "the libfabric at /usr/lib/libfabric.so.1". Interned. */
 const char *libfabric_title(const struct process *process);
 

@@ -63,7 +63,7 @@ const struct setting *setting_that_excludes(const struct process *process, const
                                         "OMPI_MCA_opal_common_ofi_provider_include",
                                         "OMPI_MCA_mtl_ofi_provider_exclude",
                                         "OMPI_MCA_opal_common_ofi_provider_exclude"};
-    const bool uses_mpi = process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI);
+    const bool uses_mpi = uses_layer(process, FT_LAYER_MPI);
     for (size_t i = 0; i < (uses_mpi ? G_N_ELEMENTS(names) : 1); i++) {
         const struct setting *setting = user_setting(process, names[i]);
         if (setting && list_excludes(setting->value, g_str_has_suffix(names[i], "_exclude"), core))
@@ -104,11 +104,6 @@ const char *missing_hardware(const struct process *process, const char *core)
         if (fabric == FABRIC_VERBS || device_fabric(device) == fabric)
             return NULL;
     return intern_printf("no %s device on this host", fabric == FABRIC_VERBS ? "RDMA" : fabric_title(fabric));
-}
-
-enum severity severity_for(const struct process *process)
-{
-    return process_ended_badly(process) ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
 const char *libfabric_title(const struct process *process)

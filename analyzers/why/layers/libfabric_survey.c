@@ -174,7 +174,7 @@ static void add_traffic(struct survey *survey)
 
 struct survey *survey_new(const struct process *process)
 {
-    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)))
+    if (!uses_layer(process, FT_LAYER_LIBFABRIC))
         return NULL;
     AUTO(survey) survey = g_new0(struct survey, 1);
     survey->process = process;
@@ -237,23 +237,18 @@ static const struct call *failure_below(const struct process *process, const str
     return NULL;
 }
 
-static const char *call_outcome(const struct call *call)
-{
-    return intern_printf("%s failed with %s", call->op->name, call->error);
-}
-
 static const char *failure_beneath(const struct process *process)
 {
     const char *reason = rdma_lost_reason(process);
     const struct call *call = reason ? NULL : failure_below(process, NULL);
-    return call ? call_outcome(call) : reason;
+    return call ? call_failure(call) : reason;
 }
 
 static const char *open_failure(const struct process *process, const struct call *call)
 {
     const struct call *below = failure_below(process, call);
-    const char *cause = below ? call_outcome(below) : last_line(process, NULL, FT_LOG_WARNING, call, "");
-    return cause ? intern_printf("%s (%s)", call_outcome(call), cause) : call_outcome(call);
+    const char *cause = below ? call_failure(below) : last_line(process, NULL, FT_LOG_WARNING, call, "");
+    return cause ? intern_printf("%s (%s)", call_failure(call), cause) : call_failure(call);
 }
 
 const char *survey_reason(const struct survey *survey, const char *core)

@@ -1,7 +1,7 @@
 /* MPI's answers to `why`. Open MPI has files of its own; the others descend from MPICH. */
 #include "why/layers/mpi.h"
 
-#include "why/layers/dapl_intel.h"
+#include "why/layers/mpi_intel.h"
 
 #include <string.h>
 
@@ -9,6 +9,21 @@ static const struct netmod {
     const char *name;
     enum ft_layer layer;
 } netmods[] = {{"ucx", FT_LAYER_UCX}, {"ofi", FT_LAYER_LIBFABRIC}};
+
+const char *mpi_library(const struct process *process)
+{
+    return process_detail(process, "mpi", "library", "value");
+}
+
+bool mpi_is_at_least(const char *library, const char *product, int major, int minor)
+{
+    if (!library || !g_str_has_prefix(library, product) || library[strlen(product)] != ' ')
+        return false;
+    char *rest;
+    const int64_t own_major = g_ascii_strtoll(library + strlen(product), &rest, 10);
+    const int64_t own_minor = *rest == '.' ? g_ascii_strtoll(rest + 1, NULL, 10) : 0;
+    return own_major > major || (own_major == major && own_minor >= minor);
+}
 
 const struct setting *mpich_setting(const struct process *process, const char *name)
 {
@@ -63,7 +78,7 @@ const struct why_layer why_layer_MPI = {.add_candidates = add_candidates};
 /* "MPICH" of "MPICH 4.0.2". */
 static const char *product_of(const struct process *process)
 {
-    const char *name = process_detail(process, "mpi", "library", "value");
+    const char *name = mpi_library(process);
     const char *version = name ? strrchr(name, ' ') : NULL;
     if (!version || !g_ascii_isdigit(version[1]))
         return "MPI";
@@ -82,10 +97,9 @@ static void describe_mpich(const struct process *process, enum scope scope, cons
                            struct route *route)
 {
     if (!lower) {
-        if (scope == SCOPE_WITHIN_HOST) {
-            route->decided_by = DECIDED_PRIORITY;
-            route->reason = intern_printf("%s prefers its own shared memory within a host", route->label);
-        }
+        if (scope == SCOPE_WITHIN_HOST)
+            route_decide(route, DECIDED_PRIORITY,
+                         intern_printf("%s prefers its own shared memory within a host", route->label));
         return;
     }
     const char *netmod = process_detail(process, "mpi", "library", "device") ? mpich_netmod(process) : NULL;
@@ -94,16 +108,13 @@ static void describe_mpich(const struct process *process, enum scope scope, cons
         route->label = intern_printf("%s %s", route->label, netmod);
     if (netmod && !setting)
         setting = mpich_setting(process, "CH4_NETMOD");
-    if (setting) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = setting_describe(setting);
-    }
+    if (setting)
+        route_decide(route, DECIDED_SETTING, setting_describe(setting));
 }
 
-void mpi_describe(const struct why *why, const struct process *process, enum scope scope, enum ft_layer lower_layer,
-                  const struct route *lower, struct route *route)
+void mpi_describe(const struct process *process, enum scope scope, enum ft_layer lower_layer, const struct route *lower,
+                  struct route *route)
 {
-    (void)why;
     route->label = product_of(process);
     route->fabric = scope == SCOPE_WITHIN_HOST ? FABRIC_SHM : FABRIC_OTHER;
     if (is_open_mpi(process))

@@ -2,8 +2,8 @@
 #ifndef WHY_MPI_H
 #define WHY_MPI_H
 
-#include "why/host.h"
 #include "why/layer.h"
+#include "why/symptoms.h"
 
 enum { MAX_COMPONENTS = 24 };
 
@@ -24,10 +24,13 @@ struct selection {
 /* When no mtl opens, cm withdraws before the selection and leaves no line. */
 extern const struct component cm_without_mtl;
 
-bool is_open_mpi(const struct process *process);
+/* "MPICH 4.0.2", or NULL. */
+const char *mpi_library(const struct process *process);
 
-/* Whether MPI_Init or one of its kin returned successfully. */
-bool mpi_initialised(const struct process *process);
+/* Whether such a name is that of this release of `product`, or a later one. */
+bool mpi_is_at_least(const char *library, const char *product, int major, int minor);
+
+bool is_open_mpi(const struct process *process);
 
 void open_mpi_selection(const struct process *process, struct selection *selection);
 const struct component *selection_find(const struct selection *selection, const char *framework, const char *name);

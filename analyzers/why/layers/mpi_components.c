@@ -13,12 +13,6 @@ bool is_open_mpi(const struct process *process)
     return same_text(process_detail(process, "mpi", "library", "abi"), "open-mpi");
 }
 
-bool mpi_initialised(const struct process *process)
-{
-    const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
-    return init && init->finished && !init->failed;
-}
-
 static const char *after(const char *text, const char *prefix)
 {
     return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;

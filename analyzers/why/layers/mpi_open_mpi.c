@@ -27,8 +27,8 @@ static const struct notable *notable(const char *framework, const char *name)
 
 static bool is_version_4_or_older(const struct process *process)
 {
-    const char *name = process_detail(process, "mpi", "library", "value");
-    return name && g_strcmp0(name, "Open MPI 5") < 0;
+    const char *name = mpi_library(process);
+    return name && !mpi_is_at_least(name, "Open MPI", 5, 0);
 }
 
 static const char *shared_memory_btl(const struct process *process)
@@ -135,12 +135,6 @@ void open_mpi_add_candidates(struct why *why, const struct process *process)
     }
 }
 
-static void decide(struct route *route, enum decision decision, const char *reason)
-{
-    route->decided_by = decision;
-    route->reason = reason;
-}
-
 static const struct setting *inclusion(const struct process *process, const char *framework)
 {
     const struct setting *setting = framework_setting(process, framework);
@@ -178,17 +172,17 @@ static void decide_btl(const struct process *process, const struct selection *se
     const struct component *shared_memory = selection_find(selection, "btl", shared_memory_btl(process));
 
     if (fallback)
-        decide(route, DECIDED_FALLBACK, fallback);
+        route_decide(route, DECIDED_FALLBACK, fallback);
     else if (setting)
-        decide(route, DECIDED_SETTING, setting_describe(setting));
+        route_decide(route, DECIDED_SETTING, setting_describe(setting));
     else if (!wants_network)
-        decide(route, DECIDED_PRIORITY, "shared memory is the btl that ranks highest within a host");
+        route_decide(route, DECIDED_PRIORITY, "shared memory is the btl that ranks highest within a host");
     else if (scope == SCOPE_WITHIN_HOST && shared_memory && shared_memory->failed)
-        decide(route, DECIDED_FALLBACK, "Open MPI's shared-memory btl failed to initialise");
+        route_decide(route, DECIDED_FALLBACK, "Open MPI's shared-memory btl failed to initialise");
     else if (fabric == FABRIC_TCP)
-        decide(route, DECIDED_ONLY_OPTION, "no other btl reaches these peers");
+        route_decide(route, DECIDED_ONLY_OPTION, "no other btl reaches these peers");
     else
-        decide(route, DECIDED_PRIORITY, "it is the btl that ranks highest for these peers");
+        route_decide(route, DECIDED_PRIORITY, "it is the btl that ranks highest for these peers");
 }
 
 static void describe_ob1(const struct process *process, const struct selection *selection, enum scope scope,
@@ -230,7 +224,7 @@ void open_mpi_describe(const struct process *process, enum scope scope, enum ft_
     if (!setting && selection.mtl)
         setting = inclusion(process, "mtl");
     if (setting)
-        decide(route, DECIDED_SETTING, setting_describe(setting));
+        route_decide(route, DECIDED_SETTING, setting_describe(setting));
     else
-        decide(route, DECIDED_PRIORITY, intern_printf("%s is the pml with the highest priority", selection.pml));
+        route_decide(route, DECIDED_PRIORITY, intern_printf("%s is the pml with the highest priority", selection.pml));
 }

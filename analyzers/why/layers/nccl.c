@@ -47,7 +47,7 @@ const struct rdma_device *nccl_lacks_plug_in(const struct process *process)
 
 const struct rdma_device *nccl_lacks_libibverbs(const struct process *process)
 {
-    const bool loaded = process_library(process, "libibverbs") || process->layers_used & FT_LAYER_BIT(FT_LAYER_VERBS);
+    const bool loaded = process_library(process, "libibverbs") || uses_layer(process, FT_LAYER_VERBS);
     return loaded ? NULL : wanted_device(process, FABRIC_VERBS);
 }
 
@@ -70,12 +70,6 @@ static bool stays_off_the_network(const struct process *process, const struct ch
            (process_library(process, "libcuda") || process_library(process, "libamdhip64"));
 }
 
-static void decide(struct route *route, enum decision decision, const char *reason)
-{
-    route->decided_by = decision;
-    route->reason = reason;
-}
-
 static void describe_sockets(const struct process *process, const char *owner, struct route *route)
 {
     const struct setting *told = nccl_told_to_use_sockets(process);
@@ -87,25 +81,23 @@ static void describe_sockets(const struct process *process, const char *owner, s
         lost = intern_printf("%s did not load libibverbs", owner);
 
     if (told)
-        decide(route, DECIDED_SETTING, setting_describe(told));
+        route_decide(route, DECIDED_SETTING, setting_describe(told));
     else if (lost)
-        decide(route, DECIDED_FALLBACK, lost);
+        route_decide(route, DECIDED_FALLBACK, lost);
     else if (!has_usable_device(process))
-        decide(route, DECIDED_ONLY_OPTION, "the host has no RDMA device");
+        route_decide(route, DECIDED_ONLY_OPTION, "the host has no RDMA device");
     else if (plug_in(process))
-        decide(route, DECIDED_FALLBACK,
-               intern_printf("the plug-in %s loaded, but offered no device", plug_in(process)));
+        route_decide(route, DECIDED_FALLBACK,
+                     intern_printf("the plug-in %s loaded, but offered no device", plug_in(process)));
     else if (adapters)
-        decide(route, DECIDED_SETTING, intern_printf("%s leaves no usable device", setting_describe(adapters)));
+        route_decide(route, DECIDED_SETTING, intern_printf("%s leaves no usable device", setting_describe(adapters)));
     else
-        decide(route, DECIDED_UNKNOWN,
-               intern_printf("%s did not use the host's RDMA device; NCCL_DEBUG=INFO says why", owner));
+        route_decide(route, DECIDED_UNKNOWN,
+                     intern_printf("%s did not use the host's RDMA device; NCCL_DEBUG=INFO says why", owner));
 }
 
-void nccl_describe(const struct why *why, const struct process *process, const struct channel *channel,
-                   struct route *route)
+void nccl_describe(const struct process *process, const struct channel *channel, struct route *route)
 {
-    (void)why;
     const char *owner = detail(channel->details, "owner");
     if (!owner || !process_fact(process, "collectives", owner))
         return;
@@ -117,8 +109,8 @@ void nccl_describe(const struct why *why, const struct process *process, const s
     } else if (channel->layer == FT_LAYER_VERBS) {
         const struct setting *adapters = user_setting(process, "NCCL_IB_HCA");
         if (adapters)
-            decide(route, DECIDED_SETTING, setting_describe(adapters));
+            route_decide(route, DECIDED_SETTING, setting_describe(adapters));
         else
-            decide(route, DECIDED_PRIORITY, intern_printf("%s prefers RDMA to sockets", owner));
+            route_decide(route, DECIDED_PRIORITY, intern_printf("%s prefers RDMA to sockets", owner));
     }
 }

@@ -9,8 +9,7 @@
  * Called last by a layer's describe(). If the channel has an `owner` detail, puts that library on top of the route
  * and says why it chose this fabric. Otherwise does nothing.
  */
-void nccl_describe(const struct why *why, const struct process *process, const struct channel *channel,
-                   struct route *route);
+void nccl_describe(const struct process *process, const struct channel *channel, struct route *route);
 
 /* The library that the process used, as its `collectives` fact; or NULL. The subject is its name. */
 const struct fact *collective_library(const struct process *process);

@@ -14,8 +14,7 @@ static bool is_probing(const struct why *why, const struct process *process, con
         return false;
 
     /* Libraries try every interface of the host, and try even where there is no device. */
-    guint position = 0;
-    if (!next_rdma_device(process, &position))
+    if (!process_rdma_device(process, NULL))
         return true;
     return has_usable_device(process) && !port_lacking_address(process) &&
            (same_text(failure->op->name, "rdma_bind_addr") || used_rdma(why, process));

@@ -10,17 +10,13 @@ static void add_candidates(struct why *why, const struct process *process)
             &(struct candidate){FT_LAYER_SCIF, "scif", FABRIC_SCIF, VERDICT_CHOSEN, "it carried traffic"});
 }
 
-static void describe(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route)
+static void describe(const struct process *process, const struct channel *channel, struct route *route)
 {
-    (void)why;
     (void)channel;
     route->fabric = FABRIC_SCIF;
     route->label = "SCIF";
-    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI))) {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = "the program calls SCIF itself";
-    }
+    if (!uses_layer(process, FT_LAYER_MPI))
+        route_decide(route, DECIDED_ONLY_OPTION, "the program calls SCIF itself");
 }
 
 /* These only mean "not yet". */

@@ -18,9 +18,6 @@ GArray *broken_connections(const struct process *process);
 /* "connect to 192.0.2.2 port 1024 failed with EHOSTUNREACH". Interned. */
 const char *broken_connection_describe(const struct broken_connection *connection);
 
-/* Whether every process of the run exited with success, so that no connection can have been missed. */
-bool all_ended_well(const struct run *run);
-
 /* Which of a run's hosts have an address. */
 struct address_holders {
     const struct host *first;
@@ -28,8 +25,13 @@ struct address_holders {
     unsigned count;
 };
 
-/* From an interned address to its struct address_holders. */
-GHashTable *index_addresses(const struct run *run);
+/* The addresses of a run's hosts, and the ports that its processes listened on. */
+struct network *network_new(const struct run *run);
+void network_free(struct network *network);
+DEFINE_AUTO(network)
+
+/* NULL if no host has this address, which is interned. */
+const struct address_holders *holders_of(const struct network *network, const char *address);
 
 /* Whether an interface is one that containers or virtual machines use, which leads nowhere from its host. */
 bool is_host_local_interface(const struct interface *interface);
@@ -39,10 +41,11 @@ bool leads_nowhere(const char *address, const struct address_holders *holders);
 
 /* The interface by which the process did reach the host of `target`, on another network than that one; or NULL. */
 const char *working_interface(const struct process *process, const struct address_holders *target,
-                              GHashTable *addresses);
+                              const struct network *network);
 
 /* A process on `host`, other than `except`, that listened on `port`; or NULL. */
-const struct process *listener_on(const struct host *host, int64_t port, const struct process *except);
+const struct process *listener_on(const struct network *network, const struct host *host, int64_t port,
+                                  const struct process *except);
 
 /* "Open MPI's TCP transport" for the owner "open-mpi". */
 const char *socket_owner_title(const char *owner);

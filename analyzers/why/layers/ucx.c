@@ -13,8 +13,7 @@ static bool used_ucp(const struct process *process)
 
 static bool has_rdma_hardware(const struct process *process)
 {
-    guint devices = 0, adapters = 0;
-    return next_rdma_device(process, &devices) || next_adapter(process, &adapters);
+    return process_rdma_device(process, NULL) || process_adapter(process, NULL);
 }
 
 /* The deepest call that failed inside `call`, which is where the trouble began. */
@@ -24,7 +23,7 @@ static const char *describe_failure(const struct process *process, const struct 
     FOR_EACH_POINTER(const struct call, inner, process->calls)
         if (inner->failed && inner != deepest && call_is_within(inner, deepest))
             deepest = inner;
-    return intern_printf("%s failed with %s", deepest->op->name, deepest->error);
+    return call_failure(deepest);
 }
 
 static const struct call *failed_interface(const struct process *process, const struct ucx_resource *resource)
@@ -179,8 +178,7 @@ static void decide(const struct process *process, struct route *route)
 {
     const char *failure = route->fabric == FABRIC_TCP ? ucx_fallback_cause(process) : NULL;
     if (failure) {
-        route->decided_by = DECIDED_FALLBACK;
-        route->reason = intern_printf("UCX fell back to TCP: %s", failure);
+        route_decide(route, DECIDED_FALLBACK, intern_printf("UCX fell back to TCP: %s", failure));
         return;
     }
     g_autoptr(GArray) offered = ucx_offered(process);
@@ -194,16 +192,12 @@ static void decide(const struct process *process, struct route *route)
         if (!excluding && !is_local && resource->fabric != route->fabric && resource->fabric != FABRIC_OTHER)
             rival = resource->transport;
     }
-    if (option) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = ucx_option_describe(process, option);
-    } else if (rival) {
-        route->decided_by = DECIDED_PRIORITY;
-        route->reason = intern_printf("UCX scored it above %s", rival);
-    } else if (offered->len) {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = "UCX has no other transport that reaches these peers";
-    }
+    if (option)
+        route_decide(route, DECIDED_SETTING, ucx_option_describe(process, option));
+    else if (rival)
+        route_decide(route, DECIDED_PRIORITY, intern_printf("UCX scored it above %s", rival));
+    else if (offered->len)
+        route_decide(route, DECIDED_ONLY_OPTION, "UCX has no other transport that reaches these peers");
 }
 
 /* An endpoint's two lanes make one path, "UCX sysv+cma", when they are on one fabric. */
@@ -233,10 +227,8 @@ static const struct channel *settled_channel(const struct process *process, cons
     return channel;
 }
 
-static void describe(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route)
+static void describe(const struct process *process, const struct channel *channel, struct route *route)
 {
-    (void)why;
     channel = settled_channel(process, channel);
     const char *messages = detail(channel->details, "messages");
     const bool to_itself = messages && g_str_has_prefix(messages, "self/");
@@ -250,12 +242,10 @@ static void describe(const struct why *why, const struct process *process, const
     }
     if (g_str_has_suffix(channel->name, "_mlx5"))
         route->below = "mlx5 (driven directly: verbs is not visible)";
-    if (detail_is(channel->details, "api", "uct")) {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = "its caller opened this UCT transport by name";
-    } else if (route->fabric != FABRIC_OTHER) {
+    if (detail_is(channel->details, "api", "uct"))
+        route_decide(route, DECIDED_ONLY_OPTION, "its caller opened this UCT transport by name");
+    else if (route->fabric != FABRIC_OTHER)
         decide(process, route);
-    }
 }
 
 static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,

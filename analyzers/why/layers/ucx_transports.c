@@ -69,7 +69,7 @@ enum fabric ucx_fabric(const struct process *process, const char *transport, con
     if (!ucx_word_names("ib", transport))
         return FABRIC_OTHER;
     const struct rdma_device *adapter = process_rdma_device(process, ucx_device_without_port(device));
-    return same_text(transport, "srd") || (adapter && device_fabric(adapter) == FABRIC_EFA) ? FABRIC_EFA : FABRIC_VERBS;
+    return same_text(transport, "srd") ? FABRIC_EFA : verbs_fabric(adapter);
 }
 
 GArray *ucx_offered(const struct process *process)

@@ -70,12 +70,12 @@ static void judge(const struct why *why, const struct process *process, const st
 
 static void add_candidates(struct why *why, const struct process *process)
 {
-    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_VERBS)))
+    if (!uses_layer(process, FT_LAYER_VERBS))
         return;
     bool any = false;
     FOR_EACH_OF(rdma_device, device, process) {
         struct candidate candidate = {.layer = FT_LAYER_VERBS, .name = device->name};
-        candidate.fabric = device_fabric(device) == FABRIC_EFA ? FABRIC_EFA : FABRIC_VERBS;
+        candidate.fabric = verbs_fabric(device);
         judge(why, process, device, &candidate);
         why_add_candidate(why, process, &candidate);
         any = true;
@@ -94,19 +94,18 @@ static unsigned usable_devices(const struct process *process)
     return count;
 }
 
-static void describe(const struct why *why, const struct process *process, const struct channel *channel,
-                     struct route *route)
+static void describe(const struct process *process, const struct channel *channel, struct route *route)
 {
     const struct rdma_device *device = process_rdma_device(process, channel->device);
     const bool is_srd = detail_is(channel->details, "type", "SRD");
     const struct rdma_port *port = numbered_port(process, channel->device, detail_number(channel->details, "port", 0));
-    route->fabric = is_srd || (device && device_fabric(device) == FABRIC_EFA) ? FABRIC_EFA : FABRIC_VERBS;
+    route->fabric = is_srd ? FABRIC_EFA : verbs_fabric(device);
     route->label = is_srd ? "verbs SRD" : "verbs";
     route->device = channel->device;
     route->link = route->fabric == FABRIC_EFA ? NULL : device_link(process, port ? port->name : channel->device);
     if (is_used_directly(process) && usable_devices(process) == 1) {
-        route->decided_by = DECIDED_ONLY_OPTION;
-        route->reason = intern_printf("verbs is used directly, and %s is the only usable device", channel->device);
+        route_decide(route, DECIDED_ONLY_OPTION,
+                     intern_printf("verbs is used directly, and %s is the only usable device", channel->device));
     } else if (is_used_directly(process)) {
         route->reason = intern_printf("verbs is used directly, and the caller picked %s", channel->device);
     }
@@ -114,7 +113,7 @@ static void describe(const struct why *why, const struct process *process, const
     for (enum ft_layer layer = 0; layer < FT_LAYER_COUNT; layer++)
         if (detail_is(channel->details, "owner", ft_layer_name(layer)) && process_sent_on(process, layer, NULL))
             route->ignored = true;
-    nccl_describe(why, process, channel, route);
+    nccl_describe(process, channel, route);
 }
 
 static bool is_probing(const struct why *why, const struct process *process, const struct failure *failure,
@@ -127,8 +126,8 @@ static bool is_probing(const struct why *why, const struct process *process, con
         return false;
     /* A program that makes the query itself, and then gives up, was not just looking. */
     if (role == FT_ROLE_DISCOVER && example && !example->inside)
-        return process_succeeded(process) || process->state == PROCESS_RUNNING ||
-               successes_of(process, failure->op->name) || was_connected(process, NULL);
+        return !process_ended_badly(process) || verbs_successes(process, failure->op->name) ||
+               was_connected(process, NULL);
     /* What the caller could not do without was no test. */
     const struct call *caller = example ? example->parent : NULL;
     const bool failed_its_caller =

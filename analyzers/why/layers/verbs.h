@@ -2,7 +2,7 @@
 #ifndef WHY_VERBS_H
 #define WHY_VERBS_H
 
-#include "why/host.h"
+#include "why/symptoms.h"
 
 /* The first missing link between a device and a program, in the order they depend on each other. */
 enum obstacle { OBSTACLE_NONE, OBSTACLE_NO_UVERBS, OBSTACLE_NO_NODE, OBSTACLE_NO_PROVIDER, OBSTACLE_PORT_DOWN };
@@ -22,9 +22,6 @@ bool has_usable_device(const struct process *process);
  */
 const char *rdma_lost_reason(const struct process *process);
 
-/* Whether the process ended by itself with status 0. */
-bool process_succeeded(const struct process *process);
-
 /* Whether the process's traffic went over an RDMA fabric, by any route. */
 bool used_rdma(const struct why *why, const struct process *process);
 
@@ -37,10 +34,6 @@ enum severity loss_severity(const struct why *why, const struct process *process
 /* The same for a fault that a failed call shows, which may have come after traffic had begun. */
 enum severity failure_severity(const struct why *why, const struct process *process);
 
-/* A detail among a call's arguments or else its results. */
-const char *call_detail(const struct call *call, const char *key);
-int64_t call_number(const struct call *call, const char *key); /* or UNKNOWN_NUMBER */
-
 /* The device that a call names, or NULL; and the fabric that it gives, verbs if it is not known. */
 const struct rdma_device *call_device(const struct process *process, const struct call *call);
 enum fabric call_fabric(const struct process *process, const struct call *call);
@@ -49,18 +42,11 @@ enum fabric call_fabric(const struct process *process, const struct call *call);
 const struct rdma_port *call_port(const struct process *process, const struct call *call);
 const struct rdma_port *numbered_port(const struct process *process, const char *device, int64_t number);
 
-/* Steps through the failed calls of a layer that were kept. */
-const struct call *next_failed_call(const struct process *process, enum ft_layer layer, guint *position);
-
-#define FOR_EACH_FAILED_CALL(call, process, layer)                                 \
-    for (guint call##_position = 0, call##_once = 1; call##_once; call##_once = 0) \
-        for (const struct call *call; (call = next_failed_call(process, layer, &call##_position));)
-
 /* Whether a failed call is a failed completion or asynchronous event, rather than a call that returned an errno. */
 bool is_completion(const struct call *call);
 
 /* How many verbs calls succeeded whose name has this part. */
-uint64_t successes_of(const struct process *process, const char *part);
+uint64_t verbs_successes(const struct process *process, const char *part);
 
 /* Whether a control call's failure is only how a library finds out what the device can do. */
 bool is_feature_test(const struct process *process, const struct op *op, int64_t code);

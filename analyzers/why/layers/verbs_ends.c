@@ -109,11 +109,3 @@ bool is_roce(const struct broken_path *path)
 {
     return path->port && same_text(path->port->link_layer, "Ethernet");
 }
-
-static void explain_broken_paths(struct why *why)
-{
-    find_gid(why);
-    find_mtu(why);
-    find_partition_route(why);
-}
-RUN_RULE(explain_broken_paths);

@@ -34,9 +34,4 @@ bool may_have_lived_until(const struct process *process, int64_t time);
 
 bool is_roce(const struct broken_path *path);
 
-/* The rules on broken paths. They share their symptom, so they run in this order: the last takes what is left. */
-void find_gid(struct why *why);
-void find_mtu(struct why *why);
-void find_partition_route(struct why *why);
-
 #endif

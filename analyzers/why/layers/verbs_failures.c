@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-bool process_succeeded(const struct process *process)
-{
-    return process->state == PROCESS_EXITED && process->status.exit_status == 0;
-}
-
 bool used_rdma(const struct why *why, const struct process *process)
 {
     static const enum fabric fabrics[] = {FABRIC_VERBS, FABRIC_EFA, FABRIC_DAPL, FABRIC_CXI, FABRIC_OMNI_PATH};
@@ -20,8 +15,8 @@ bool used_rdma(const struct why *why, const struct process *process)
 
 bool fell_back(const struct why *why, const struct process *process)
 {
-    FOR_EACH_POINTER(const struct path, path, why->paths)
-        if ((path->fabric == FABRIC_TCP || path->fabric == FABRIC_UDP) && ranks_contain(&path->ranks, process->rank) &&
+    FOR_EACH_POINTER(const struct path, path, why_share(why, process)->paths)
+        if (is_ip_fabric(path->fabric) &&
             (path->decided_by == DECIDED_FALLBACK || (path->decided_by != DECIDED_SETTING && !used_rdma(why, process))))
             return true;
     return false;
@@ -47,17 +42,6 @@ enum severity failure_severity(const struct why *why, const struct process *proc
     return process_succeeded(process) ? loss_severity(why, process) : SEVERITY_ERROR;
 }
 
-const char *call_detail(const struct call *call, const char *key)
-{
-    const char *value = detail(call->arguments, key);
-    return value ? value : detail(call->results, key);
-}
-
-int64_t call_number(const struct call *call, const char *key)
-{
-    return detail_number(call->arguments, key, detail_number(call->results, key, UNKNOWN_NUMBER));
-}
-
 const struct rdma_device *call_device(const struct process *process, const struct call *call)
 {
     const char *name = call_detail(call, "device");
@@ -66,8 +50,7 @@ const struct rdma_device *call_device(const struct process *process, const struc
 
 enum fabric call_fabric(const struct process *process, const struct call *call)
 {
-    const struct rdma_device *device = call_device(process, call);
-    return device && device_fabric(device) == FABRIC_EFA ? FABRIC_EFA : FABRIC_VERBS;
+    return verbs_fabric(call_device(process, call));
 }
 
 const struct rdma_port *call_port(const struct process *process, const struct call *call)
@@ -83,16 +66,6 @@ const struct rdma_port *numbered_port(const struct process *process, const char 
     return NULL;
 }
 
-const struct call *next_failed_call(const struct process *process, enum ft_layer layer, guint *position)
-{
-    while (*position < process->calls->len) {
-        const struct call *call = process->calls->pdata[(*position)++];
-        if (call->failed && call->op->layer == layer)
-            return call;
-    }
-    return NULL;
-}
-
 bool is_completion(const struct call *call)
 {
     return g_str_has_prefix(call->error, "IBV_");
@@ -103,15 +76,7 @@ static bool is_verb_with(const struct op *op, const char *part)
     return op->layer == FT_LAYER_VERBS && strstr(op->name, part);
 }
 
-uint64_t successes_of(const struct process *process, const char *part)
+uint64_t verbs_successes(const struct process *process, const char *part)
 {
-    uint64_t calls = 0;
-    uint64_t failures = 0;
-    FOR_EACH(const struct usage, usage, process->usage)
-        if (usage->series->kind == FT_KIND_CALL && is_verb_with(usage->series->op, part))
-            calls += usage->count;
-    FOR_EACH(const struct failure, failure, process->failures)
-        if (is_verb_with(failure->op, part))
-            failures += failure->count;
-    return calls > failures ? calls - failures : 0;
+    return count_successes(process, is_verb_with, part);
 }

@@ -109,7 +109,7 @@ const struct rdma_port *port_lacking_address(const struct process *process)
         if (!lacking && device_obstacle(process, device) == OBSTACLE_NONE)
             lacking = port;
     }
-    return process->layers_used & FT_LAYER_BIT(FT_LAYER_RDMACM) ? lacking : NULL;
+    return uses_layer(process, FT_LAYER_RDMACM) ? lacking : NULL;
 }
 
 /* Libraries find a device's limits and features by trying: a size that is refused, then a smaller one. */
@@ -124,7 +124,7 @@ bool is_feature_test(const struct process *process, const struct op *op, int64_t
     static const char *const essentials[] = {"create_qp", "create_cq", "_alloc_pd", "_reg_mr"};
     for (size_t i = 0; i < G_N_ELEMENTS(essentials); i++)
         if (strstr(op->name, essentials[i]))
-            return (code == EINVAL || code == EOPNOTSUPP) && successes_of(process, essentials[i]);
+            return (code == EINVAL || code == EOPNOTSUPP) && verbs_successes(process, essentials[i]);
     return op->role == FT_ROLE_OPEN || op->role == FT_ROLE_REGISTER;
 }
 
@@ -140,8 +140,7 @@ const struct call *blocking_failure(const struct process *process, const char *d
 const char *failure_summary(const struct call *call)
 {
     const char *device = call_detail(call, "device");
-    return intern_printf("%s failed with %s%s%s", call->op->name, call->error, device ? " on " : "",
-                         device ? device : "");
+    return device ? intern_printf("%s on %s", call_failure(call), device) : call_failure(call);
 }
 
 const char *rdma_lost_reason(const struct process *process)

@@ -46,7 +46,7 @@ static bool ever_created_its_kind(const struct process *process, const struct ca
 static const struct call *failed_caller(const struct call *call)
 {
     for (const struct call *outer = call->parent; outer; outer = outer->parent)
-        if (outer->failed || !outer->finished)
+        if (!call_succeeded(outer))
             return outer;
     return NULL;
 }
@@ -61,7 +61,7 @@ static bool check_queue_pairs(struct why *why, const struct process *process)
             ever_created_its_kind(process, call))
             continue;
         const bool is_certain = call->code == EOPNOTSUPP || strstr(device->driver, "mana");
-        const char *fix = process->layers_used & FT_LAYER_BIT(FT_LAYER_UCX)
+        const char *fix = uses_layer(process, FT_LAYER_UCX)
                               ? "UCX_TLS=self,sm,tcp, or name a device that can in UCX_NET_DEVICES."
                               : "FI_PROVIDER=tcp, or name a device that can in FI_VERBS_IFACE.";
         report(why, process, call, is_certain ? CONFIRMED : SUSPECTED,

@@ -1,5 +1,5 @@
 /* Intel MPI's fabric settings: values that no release knows, and those that a current release ignores. */
-#include "why/layers/dapl_intel.h"
+#include "why/layers/mpi_intel.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static void report(struct why *why, const struct process *process, const struct 
                                           .confidence = CONFIRMED,
                                           .summary = intern_printf("%s %s.", setting_describe(setting), problem),
                                           .fix = fix});
-    finding_add_evidence(finding, "The library is %s", process_detail(process, "mpi", "library", "value"));
+    finding_add_evidence(finding, "The library is %s", mpi_library(process));
 }
 
 static void check_fabric(struct why *why, const struct process *process, const struct setting *setting,

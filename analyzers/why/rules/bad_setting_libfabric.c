@@ -16,7 +16,7 @@ static bool find_request(const struct survey *survey, struct request *request)
     const struct setting *setting = user_setting(survey->process, "FI_PROVIDER");
     if (setting && *setting->value)
         *request = (struct request){setting->value, setting_describe(setting), true};
-    else if (survey->asked_for && !(survey->process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI)))
+    else if (survey->asked_for && !uses_layer(survey->process, FT_LAYER_MPI))
         *request = (struct request){survey->asked_for,
                                     intern_printf("The program's request for \"%s\"", survey->asked_for), false};
     else
@@ -30,7 +30,7 @@ static void report(struct why *why, const struct survey *survey, enum fabric los
     struct finding *finding =
         why_add_finding(why, survey->process,
                         &(struct finding){.cause = CAUSE_BAD_SETTING,
-                                          .severity = fatal ? severity_for(survey->process) : SEVERITY_WARNING,
+                                          .severity = fatal ? severity_by_exit(survey->process) : SEVERITY_WARNING,
                                           .confidence = CONFIRMED,
                                           .summary = summary,
                                           .fix = fix,
@@ -73,10 +73,8 @@ static bool check_spelling(struct why *why, const struct survey *survey, const s
             g_autoptr(GString) value = g_string_new(request->value);
             g_string_replace(g_string_ascii_down(value), name, meant, 1);
             summary = intern_printf("%s Did you mean \"%s\"?", summary, meant);
-            fix = request->is_setting
-                      ? intern_printf("export FI_PROVIDER=%s",
-                                      strpbrk(value->str, ";^ ") ? intern_printf("'%s'", value->str) : value->str)
-                      : intern_printf("ask for \"%s\"", value->str);
+            fix = request->is_setting ? intern_printf("export FI_PROVIDER=%s", shell_word(value->str))
+                                      : intern_printf("ask for \"%s\"", value->str);
         }
         report(why, survey, meant ? provider_fabric(meant) : FABRIC_OTHER, summary, fix);
         found = true;
@@ -91,8 +89,7 @@ static bool is_mismatch(const struct survey *survey, const struct provider *prov
     if (!provider->refusal || detail(survey->refused->arguments, "node"))
         return false;
     const enum fabric fabric = provider_fabric(provider->name);
-    return fabric == FABRIC_TCP || fabric == FABRIC_UDP || fabric == FABRIC_SHM ||
-           strstr(provider->refusal, "apabilit");
+    return is_ip_fabric(fabric) || fabric == FABRIC_SHM || strstr(provider->refusal, "apabilit");
 }
 
 static void check_allowed(struct why *why, const struct survey *survey, const struct request *request)
@@ -136,7 +133,7 @@ static void check_lost_rdma(struct why *why, const struct survey *survey, const 
         return;
     const enum fabric fabric = provider_fabric(used->core), lost = provider_fabric(rdma);
     const struct rdma_port *port = active_port_of_fabric(process, lost);
-    if ((fabric == FABRIC_TCP || fabric == FABRIC_UDP) && port)
+    if (is_ip_fabric(fabric) && port)
         report(why, survey, lost,
                intern_printf("%s leaves out %s, so %s carried the traffic although %s is up.", request->source, rdma,
                              fabric_title(fabric), port->device),
@@ -153,7 +150,7 @@ static void check_value(struct why *why, const struct survey *survey, const stru
     report(why, survey, FABRIC_OTHER,
            intern_printf("%s is not %s.%s", setting_describe(setting), what,
                          meant ? intern_printf(" Did you mean \"%s\"?", meant) : ""),
-           meant ? intern_printf("export %s=%s", setting->name, meant)
+           meant ? intern_printf("export %s=%s", setting->name, shell_word(meant))
                  : intern_printf("unset %s, or set it to one of: %s", setting->name, list));
 }
 

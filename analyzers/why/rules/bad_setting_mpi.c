@@ -26,6 +26,21 @@ static struct finding *report(struct why *why, const struct process *process, co
                                              .fix = fix});
 }
 
+/* A component that was insisted on has failed. That is the setting's fault only if no other rule finds out why it did.
+ */
+static struct finding *report_forced(struct why *why, const struct process *process, const char *summary,
+                                     const char *fix)
+{
+    struct finding *finding = report(why, process, summary, fix);
+    if (!finding)
+        return NULL;
+    finding->may_be_effect = true;
+    const char *lost = rdma_lost_reason(process);
+    if (lost)
+        finding_add_evidence(finding, "the host's RDMA hardware could not be used: %s", lost);
+    return finding;
+}
+
 static void quote(struct finding *finding, const struct log_line *line)
 {
     if (line)
@@ -47,11 +62,10 @@ static const char *correction(const struct setting *setting, const char *word, c
     for (char **each = words; *each; each++)
         g_string_append_printf(value, "%s%s", each == words ? "" : ",",
                                g_ascii_strcasecmp(g_strstrip(*each), word) == 0 ? meant : *each);
-    g_autofree char *quoted = g_shell_quote(value->str);
     if (setting_is_from_file(setting))
         return intern_printf("Change the value on line %" G_GINT64_FORMAT " of %s to %s.", setting->line,
                              setting->origin, value->str);
-    return intern_printf("export %s=%s", setting->name, quoted);
+    return intern_printf("export %s=%s", setting->name, shell_word(value->str));
 }
 
 static struct finding *report_unknown(struct why *why, const struct process *process, const struct setting *setting,
@@ -105,12 +119,11 @@ static bool check_names(struct why *why, const struct process *process, const st
     return found;
 }
 
-/* When the hardware is there and broken, that is the cause, and other rules name it. */
 static void check_forced_pml(struct why *why, const struct process *process, const struct selection *selection)
 {
     const struct setting *setting = framework_setting(process, "pml");
     const struct log_line *complaint = logged_line(process, "No components were able to be opened in the pml", NULL);
-    if (!setting || !complaint || selection->pml || rdma_lost_reason(process))
+    if (!setting || !complaint || selection->pml)
         return;
     const struct setting *mtl = framework_setting(process, "mtl");
     const struct component *culprit = NULL;
@@ -119,8 +132,7 @@ static void check_forced_pml(struct why *why, const struct process *process, con
             culprit = &selection->components[i];
     if (!culprit && !component_excluded_by(process, "pml", "cm"))
         culprit = &cm_without_mtl;
-    if (!culprit || (selection_find(selection, "mtl", "ofi") &&
-                     (user_setting(process, "FI_PROVIDER") || has_only_loopback(process))))
+    if (!culprit)
         return;
     const bool lacks_mtl = mtl && same_text(culprit->name, "cm") && component_excluded_by(process, "mtl", "ofi");
     const char *fix = removal(setting);
@@ -129,11 +141,9 @@ static void check_forced_pml(struct why *why, const struct process *process, con
     else if (same_text(culprit->name, "ucx"))
         fix = intern_printf("%s To use UCX on any transport, add `--mca pml_ucx_tls any --mca pml_ucx_devices any`.",
                             fix);
-    struct finding *finding =
-        report(why, process,
-               intern_printf("%s leaves no pml that works. %s dropped out: %s.", setting_describe(setting),
-                             culprit->name, component_failure(process, culprit)),
-               fix);
+    const char *summary = intern_printf("%s leaves no pml that works. %s dropped out: %s.", setting_describe(setting),
+                                        culprit->name, component_failure(process, culprit));
+    struct finding *finding = (lacks_mtl ? report : report_forced)(why, process, summary, fix);
     if (lacks_mtl)
         finding_add_evidence(finding, "%s excludes the mtl ofi", setting_describe(mtl));
     quote(finding, complaint);
@@ -148,14 +158,15 @@ static void check_reach(struct why *why, const struct process *process)
     const char *missing = component_excluded_by(process, "btl", "self")  ? "self"
                           : component_excluded_by(process, "btl", "tcp") ? "tcp"
                                                                          : NULL;
-    if (missing && (same_text(missing, "self") || !rdma_lost_reason(process)))
-        quote(report(why, process,
-                     intern_printf("%s leaves out %s, and no other btl reaches every rank.", setting_describe(setting),
-                                   missing),
-                     setting_is_exclusion(setting)
-                         ? removal(setting)
-                         : intern_printf("mpirun --mca btl %s,%s ...", setting->value, missing)),
-              complaint);
+    if (!missing)
+        return;
+    const char *summary =
+        intern_printf("%s leaves out %s, and no other btl reaches every rank.", setting_describe(setting), missing);
+    const char *fix = setting_is_exclusion(setting)
+                          ? removal(setting)
+                          : intern_printf("mpirun --mca btl %s,%s ...", shell_word(setting->value), missing);
+    const bool relied_on_rdma = same_text(missing, "tcp") && rdma_lost_reason(process);
+    quote((relied_on_rdma ? report_forced : report)(why, process, summary, fix), complaint);
 }
 
 /* One name that the host lacks is enough for Open MPI 4 to give up on TCP, although it says that it ignores it. */
@@ -183,7 +194,7 @@ static bool check_interfaces(struct why *why, const struct process *process)
 
 static bool check_providers(struct why *why, const struct process *process, const struct setting *setting)
 {
-    if (!setting || !(process->layers_used & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)))
+    if (!setting || !uses_layer(process, FT_LAYER_LIBFABRIC))
         return false;
     bool found = false;
     g_auto(GStrv) names = provider_names(setting->value);
@@ -267,7 +278,7 @@ static void find_bad_mpi_settings(struct why *why, const struct process *process
 {
     if (is_open_mpi(process))
         check_open_mpi(why, process);
-    else if (process->layers_used & FT_LAYER_BIT(FT_LAYER_MPI))
+    else if (uses_layer(process, FT_LAYER_MPI))
         check_mpich(why, process);
 }
 PROCESS_RULE(find_bad_mpi_settings);

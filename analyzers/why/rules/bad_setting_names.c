@@ -93,7 +93,7 @@ static void report_name(struct why *why, const struct process *process, const st
             .confidence = SUSPECTED,
             .summary = intern_printf("%s is not a known variable, so it has no effect. Did you mean %s?", setting->name,
                                      intended),
-            .fix = intern_printf("Set %s=%s instead.", intended, setting->value),
+            .fix = intern_printf("Set %s=%s instead.", intended, shell_word(setting->value)),
         });
     finding_add_evidence(finding, "%s", setting_describe(setting));
 }
@@ -111,7 +111,7 @@ static void report_carriage_return(struct why *why, const struct process *proces
             .summary = intern_printf(
                 "%s has Windows line ends, and the library takes the carriage return for part of the value.",
                 is_in_file ? setting->origin : intern_printf("The script that sets %s", setting->name)),
-            .fix = intern_printf("Run `dos2unix %s`.", is_in_file ? setting->origin : "SCRIPT"),
+            .fix = intern_printf("Run `dos2unix %s`.", is_in_file ? shell_word(setting->origin) : "SCRIPT"),
         });
     finding_add_evidence(finding, "%s, followed by a carriage return", setting_describe(setting));
 }

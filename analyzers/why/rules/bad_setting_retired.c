@@ -1,8 +1,6 @@
 /* Settings that an older release of this MPI read, and that this one silently ignores. */
 #include "why/layers/mpi.h"
 
-#include <string.h>
-
 /* The first row that matches counts. A setting that only tuned something gets a note. */
 static const struct retired {
     const char *product;
@@ -11,22 +9,17 @@ static const struct retired {
     enum severity severity;
     const char *fix;
 } retired_settings[] = {
-    {"MPICH ", 4, 1, "MPIR_CVAR_OFI_USE_PROVIDER", SEVERITY_WARNING, "Set FI_PROVIDER instead."},
-    {"MVAPICH ", 4, 0, "MPIR_CVAR_OFI_USE_PROVIDER", SEVERITY_WARNING, "Set FI_PROVIDER instead."},
-    {"MVAPICH ", 3, 0, "MV2_", SEVERITY_NOTE, "MVAPICH's variables now start with MVP_."},
-    {"Open MPI ", 5, 0, "OMPI_MCA_btl_openib_if_", SEVERITY_WARNING, "Choose the devices with UCX_NET_DEVICES."},
-    {"Open MPI ", 5, 0, "OMPI_MCA_btl_openib_", SEVERITY_NOTE, "The openib btl is gone: UCX drives verbs devices."},
-    {"Open MPI ", 5, 0, "OMPI_MCA_btl_vader_single_copy_mechanism", SEVERITY_NOTE, "Set OMPI_MCA_smsc instead."},
+    {"MPICH", 4, 1, "MPIR_CVAR_OFI_USE_PROVIDER", SEVERITY_WARNING, "Set FI_PROVIDER instead."},
+    {"MVAPICH", 4, 0, "MPIR_CVAR_OFI_USE_PROVIDER", SEVERITY_WARNING, "Set FI_PROVIDER instead."},
+    {"MVAPICH", 3, 0, "MV2_", SEVERITY_NOTE, "MVAPICH's variables now start with MVP_."},
+    {"Open MPI", 5, 0, "OMPI_MCA_btl_openib_if_", SEVERITY_WARNING, "Choose the devices with UCX_NET_DEVICES."},
+    {"Open MPI", 5, 0, "OMPI_MCA_btl_openib_", SEVERITY_NOTE, "The openib btl is gone: UCX drives verbs devices."},
+    {"Open MPI", 5, 0, "OMPI_MCA_btl_vader_single_copy_mechanism", SEVERITY_NOTE, "Set OMPI_MCA_smsc instead."},
 };
 
 static bool applies_to(const struct retired *retired, const char *library)
 {
-    if (!g_str_has_prefix(library, retired->product))
-        return false;
-    char *rest;
-    const int64_t major = g_ascii_strtoll(library + strlen(retired->product), &rest, 10);
-    const int64_t minor = *rest == '.' ? g_ascii_strtoll(rest + 1, NULL, 10) : 0;
-    return major > retired->major || (major == retired->major && minor >= retired->minor);
+    return mpi_is_at_least(library, retired->product, retired->major, retired->minor);
 }
 
 static const struct retired *retirement_of(const struct setting *setting, const char *library)
@@ -39,7 +32,7 @@ static const struct retired *retirement_of(const struct setting *setting, const 
 
 static void find_retired_settings(struct why *why, const struct process *process)
 {
-    const char *library = process_detail(process, "mpi", "library", "value");
+    const char *library = mpi_library(process);
     bool has_any = false;
     for (size_t i = 0; library && i < G_N_ELEMENTS(retired_settings); i++)
         has_any |= applies_to(&retired_settings[i], library);
@@ -56,7 +49,7 @@ static void find_retired_settings(struct why *why, const struct process *process
                               .confidence = CONFIRMED,
                               .summary = intern_printf("%s ignores %s.", library, setting_describe(setting)),
                               .fix = retired->fix});
-        finding_add_evidence(finding, "%s%d.%d and later do not read it", retired->product, retired->major,
+        finding_add_evidence(finding, "%s %d.%d and later do not read it", retired->product, retired->major,
                              retired->minor);
     }
 }

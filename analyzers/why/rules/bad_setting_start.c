@@ -1,5 +1,5 @@
 /* Settings that are each valid, but with which a job cannot start or reach its other hosts. */
-#include "why/symptoms.h"
+#include "why/layers/mpi_intel.h"
 
 static void report(struct why *why, const struct process *process, const char *summary, const char *fix,
                    const char *evidence)
@@ -27,9 +27,8 @@ static void only_shared_memory(struct why *why, const struct process *process)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(choosers); i++) {
         const struct setting *setting = user_setting(process, choosers[i].name);
-        const bool is_read =
-            process->layers_used & FT_LAYER_BIT(choosers[i].layer) &&
-            (!g_str_has_prefix(choosers[i].name, "I_MPI_") || g_str_has_prefix(why->run->mpi, "Intel"));
+        const bool is_read = uses_layer(process, choosers[i].layer) &&
+                             (!g_str_has_prefix(choosers[i].name, "I_MPI_") || intel_mpi_of(process) != NOT_INTEL_MPI);
         if (setting && is_read && same_text(setting->value, "shm"))
             report(why, process,
                    intern_printf("%s allows only shared memory, which does not reach other hosts.",
@@ -59,7 +58,7 @@ PROCESS_RULE(include_with_exclude);
 static void no_provider_plugins(struct why *why, const struct process *process)
 {
     const struct call *call = unfinished_init(process) ? failed_call(process, "fi_getinfo", "FI_ENODATA") : NULL;
-    if (!call || !why->run->mpi || !g_str_has_prefix(why->run->mpi, "Intel") || user_setting(process, "FI_PROVIDER"))
+    if (!call || intel_mpi_of(process) == NOT_INTEL_MPI || user_setting(process, "FI_PROVIDER"))
         return;
     FOR_EACH_OF(library, library, process)
         if (g_str_has_suffix(library->name, "-fi"))

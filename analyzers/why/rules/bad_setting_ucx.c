@@ -1,6 +1,7 @@
 /* UCX settings that are misspelt, name what the host lacks, or leave out what would work. */
 #include "why/layers/ucx.h"
 #include "why/rules/renamed_device.h"
+#include "why/symptoms.h"
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ static const char *corrected(const char *option, const char *value, const char *
             *item = g_strdup(right);
         }
     g_autofree char *joined = g_strjoinv(",", items);
-    return intern_printf("Did you mean %s=%s%s?", option, negated ? "^" : "", joined);
+    return intern_printf("Did you mean %s=%s%s?", option, negated ? "^" : "", shell_word(joined));
 }
 
 static const struct ucx_resource *excluded_rdma(const struct check *check)
@@ -175,7 +176,7 @@ static const char *allow_instead(const struct process *process, const char *opti
                                                            : resource->transport;
     if (!value || value[0] == '^')
         return intern_printf("Unset %s.", option);
-    return intern_printf("Unset %s, or set %s=%s,%s.", option, option, value, addition);
+    return intern_printf("Unset %s, or set %s=%s,%s.", option, option, shell_word(value), shell_word(addition));
 }
 
 /* When nothing reached a peer: of what was left out, the transport most likely to. RC needs UD to connect. */
@@ -192,19 +193,13 @@ static const struct ucx_resource *best_excluded(const struct check *check)
     return best;
 }
 
-static bool has_rdma_device(const struct process *process)
-{
-    guint position = 0;
-    return next_rdma_device(process, &position);
-}
-
 static void check_exclusions(const struct check *check)
 {
     const struct process *process = check->process;
     if (check->failure) {
         const struct ucx_resource *resource = best_excluded(check);
         /* Asking for an RDMA device that is there but broken is no mistake. */
-        if (!resource || (has_rdma_device(process) && ucx_fallback_cause(process)))
+        if (!resource || (process_rdma_device(process, NULL) && ucx_fallback_cause(process)))
             return;
         const char *option = ucx_excluding_option(process, resource);
         const bool none_left = same_text(check->failure->op->name, "ucp_init");
@@ -248,18 +243,18 @@ static void check_invalid_value(struct why *why, const struct process *process, 
         why, process,
         &(struct finding){
             .cause = CAUSE_BAD_SETTING,
-            .severity = why->run->outcome == OUTCOME_FINISHED ? SEVERITY_WARNING : SEVERITY_ERROR,
+            .severity = severity_by_outcome(why),
             .confidence = CONFIRMED,
             .summary = intern_printf("%s is not a value that UCX takes.",
                                      setting ? setting_describe(setting) : intern_printf("%s=%s", name, parts[VALUE])),
-            .fix = nearest && *nearest ? intern_printf("Did you mean %s=%s?", name, nearest)
+            .fix = nearest && *nearest ? intern_printf("Did you mean %s=%s?", name, shell_word(nearest))
                                        : intern_printf("Unset %s, or give it: %s", name, parts[EXPECTED])});
     finding_add_evidence(finding, "UCX logged: %s", line->text);
 }
 
 static void find_bad_ucx_setting(struct why *why, const struct process *process)
 {
-    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_UCX)))
+    if (!uses_layer(process, FT_LAYER_UCX))
         return;
     FOR_EACH(const struct log_line, line, process->logs)
         if (line->layer == FT_LAYER_UCX && g_str_has_prefix(line->text, "Invalid value for "))

@@ -130,8 +130,9 @@ static bool threads_competed(const struct process *process)
 /* With OMP_PROC_BIND or OMP_PLACES, the one CPU of the main thread says nothing about the others. */
 static void crowded_threads(struct why *why, const struct process *process)
 {
+    const char *allowed = process_detail(process, "cpu", "affinity", "cpus");
     const int64_t count = cpu_number(process, "count");
-    if (count <= 0 || count >= cpu_number(process, "online") || process_setting(process, "OMP_PROC_BIND") ||
+    if (!allowed || count <= 0 || count >= cpu_number(process, "online") || process_setting(process, "OMP_PROC_BIND") ||
         process_setting(process, "OMP_PLACES"))
         return;
     const char *wanted = setting_value(process, "OMP_NUM_THREADS");
@@ -140,7 +141,7 @@ static void crowded_threads(struct why *why, const struct process *process)
     if (threads <= count && !competed)
         return;
     const char *cpus = format_plural(count, "CPU");
-    const char *needed = threads > count ? wanted : "THREADS";
+    const char *needed = threads > count ? intern_printf("%" G_GINT64_FORMAT, threads) : "THREADS";
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){
@@ -154,8 +155,7 @@ static void crowded_threads(struct why *why, const struct process *process)
                                  "none`), `srun --cpus-per-task=%s`.",
                                  needed, needed),
         });
-    finding_add_evidence(finding, "rank %d may run on CPUs %s", process->rank,
-                         process_detail(process, "cpu", "affinity", "cpus"));
+    finding_add_evidence(finding, "rank %d may run on CPUs %s", process->rank, allowed);
     if (competed)
         finding_add_evidence(finding, "its threads ran for %s, and were preempted %s",
                              format_duration(cpu_time(process, "process_ns")),
@@ -203,7 +203,7 @@ static void far_from_adapter(struct why *why, const struct process *process)
             .summary = intern_printf("These ranks use %s, on another NUMA node, although %s is next to their CPUs.",
                                      far->name, near->name),
             .fix = intern_printf("Give them %s (UCX_NET_DEVICES=%s:1), or bind them to CPUs %s.", near->name,
-                                 near->name, far->local_cpus),
+                                 shell_word(near->name), far->local_cpus),
         });
     finding_add_evidence(finding, "rank %d may run on CPUs %s; %s is local to %s", process->rank, cpus, far->name,
                          far->local_cpus);

@@ -51,7 +51,7 @@ static void cma_blocked(struct why *why, const struct process *process)
     if (!call)
         return;
     const struct obstacle obstacle = obstacle_of(process);
-    const bool was_only_tested = call->parent && call->parent->finished && !call->parent->failed;
+    const bool was_only_tested = call_succeeded(call->parent);
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){

@@ -14,7 +14,7 @@ static void find_cxi_vni(struct why *why, const struct process *process)
         struct finding *finding = why_add_finding(
             why, process,
             &(struct finding){.cause = CAUSE_CXI_VNI,
-                              .severity = severity_for(process),
+                              .severity = severity_by_exit(process),
                               .confidence = CONFIRMED,
                               .summary =
                                   "The job was given no Slingshot VNI, so the cxi provider cannot open the adapter.",

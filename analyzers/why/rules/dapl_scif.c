@@ -1,6 +1,6 @@
 /* The chain from "why DAPL at all" down to the call that failed, and both ways out: mend DAPL, or do without it. */
 #include "why/layers/dapl.h"
-#include "why/layers/dapl_intel.h"
+#include "why/layers/mpi_intel.h"
 #include "why/layers/verbs.h"
 
 static const char *nearest_provider(const struct process *process, const char *provider)
@@ -19,7 +19,7 @@ static const char *name_a_provider(const struct process *process, const struct d
     const struct setting *setting = intel_mpi_provider_setting(process, attempt->provider);
     const char *nearest = nearest_provider(process, attempt->provider);
     if (nearest && setting && same_text(setting->value, attempt->provider))
-        return intern_printf("did you mean %s=%s?", setting->name, nearest);
+        return intern_printf("did you mean %s=%s?", setting->name, shell_word(nearest));
     if (nearest)
         return intern_printf("did you mean %s?", nearest);
     return intern_printf("name one of the entries in %s.", dapl_registry(process));
@@ -60,7 +60,7 @@ static const char *cure(const struct process *process, const struct dapl_attempt
     case DAPL_NO_ADDRESS:
         if (process_interface(process, attempt->device))
             return intern_printf("give %s an address: ip address add ADDRESS/BITS dev %s.", attempt->device,
-                                 attempt->device);
+                                 shell_word(attempt->device));
         return "give an interface an IP address, or name one that has one in DAPL_SCM_NETDEV.";
     case DAPL_DEVICE_ABSENT:
     case DAPL_PORT_DOWN:
@@ -105,14 +105,18 @@ static const struct dapl_attempt *worth_reporting(const struct process *process,
 }
 
 /* A rule about the device itself names the root cause; DAPL's failure to open it is then only an effect. */
-static bool device_is_explained(const struct why *why, const struct process *process)
+static bool device_is_explained(const struct why *why, const struct process *process, enum dapl_outcome outcome)
 {
-    FOR_EACH_POINTER(const struct finding, finding, why->findings)
-        if (finding->severity != SEVERITY_NOTE && ranks_contain(&finding->ranks, process->rank) &&
-            (finding->cause == CAUSE_PORT_DRIVER || finding->cause == CAUSE_NO_DEVNODE ||
-             finding->cause == CAUSE_MISSING_USERLIB || finding->cause == CAUSE_MEMLOCK ||
-             finding->cause == CAUSE_RENAMED_DEVICE || finding->cause == CAUSE_OFED_KERNEL_MISMATCH))
+    static const enum cause causes[] = {CAUSE_PORT_DRIVER, CAUSE_NO_DEVNODE, CAUSE_MISSING_USERLIB, CAUSE_MEMLOCK,
+                                        CAUSE_RENAMED_DEVICE};
+    if (outcome != DAPL_NO_ADDRESS && outcome != DAPL_DEVICE_FAILED && outcome != DAPL_PORT_DOWN &&
+        outcome != DAPL_DEVICE_ABSENT)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+        const struct finding *finding = why_finding_of(why, process, causes[i]);
+        if (finding && finding->severity != SEVERITY_NOTE)
             return true;
+    }
     return false;
 }
 
@@ -148,13 +152,12 @@ static void check_process(struct why *why, const struct process *process)
     FOR_EACH(const struct dapl_attempt, other, attempts)
         opened = opened || other->outcome == DAPL_OPENED;
     const bool last_failed = g_array_index(attempts, struct dapl_attempt, attempts->len - 1).outcome != DAPL_OPENED;
-    const bool died = process->state != PROCESS_RUNNING && !process_succeeded(process);
-    const bool fatal = died && last_failed && !why_path_of(why, process, SCOPE_BETWEEN_HOSTS) &&
+    const bool fatal = process_ended_badly(process) && last_failed && !why_path_of(why, process, SCOPE_BETWEEN_HOSTS) &&
                        !why_path_of(why, process, SCOPE_WITHIN_HOST);
     const bool proxy = attempt->outcome <= DAPL_SCIF_FAILED;
     const bool named = intel_mpi_provider_setting(process, attempt->provider);
     if (attempt->outcome == DAPL_OPENED || (opened && !fatal && !named) ||
-        (!proxy && device_is_explained(why, process)))
+        device_is_explained(why, process, attempt->outcome))
         return;
 
     /* Trying dat.conf on a host with nothing to open, and going on over TCP, is healthy. */
@@ -180,7 +183,7 @@ static void check_process(struct why *why, const struct process *process)
 static void find_dapl_scif(struct why *why)
 {
     FOR_EACH_POINTER(const struct process, process, why->run->processes)
-        if (process->layers_used & FT_LAYER_BIT(FT_LAYER_DAPL))
+        if (uses_layer(process, FT_LAYER_DAPL))
             check_process(why, process);
 }
-RUN_RULE(find_dapl_scif);
+LEFTOVER_RULE(CAUSE_DAPL_SCIF, find_dapl_scif);

@@ -32,7 +32,7 @@ static void check_pcie(struct why *why, const struct host *host, const struct rd
                              device->name, (int)device->pcie_width, device->pcie_speed / mega_per_giga,
                              (int)device->pcie_max_width, device->pcie_max_speed / mega_per_giga),
                intern_printf("Reseat the adapter or move it to a full slot; `lspci -vv -s %s` shows LnkCap and LnkSta.",
-                             device->pci_address));
+                             shell_word(device->pci_address)));
     finding_add_evidence(finding, "on %s the link carries at most %g Gb/s, and the port runs at %s", host->name,
                          gigabits, port->rate);
 }
@@ -51,7 +51,7 @@ static void check_errors(struct why *why, const struct host *host, const struct 
         if (!finding)
             finding = report(why, host, SEVERITY_WARNING,
                              intern_printf("The link of %s had errors during the run.", port->name),
-                             intern_printf(CHECK_CABLE, port->device));
+                             intern_printf(CHECK_CABLE, shell_word(port->device)));
         finding_add_evidence(finding, "%s rose by %s on %s", limits[i].counter, format_count(rise), host->name);
     }
 }
@@ -72,7 +72,7 @@ static void check_rate(struct why *why, const struct host *host, const struct rd
                        const struct fastest *fastest)
 {
     struct finding *finding = NULL;
-    const char *fix = intern_printf(CHECK_CABLE, port->device);
+    const char *fix = intern_printf(CHECK_CABLE, shell_word(port->device));
     if (port_gigabits(port) > 0 && port_gigabits(port) < port_gigabits(fastest->port))
         finding = report(why, host, SEVERITY_WARNING,
                          intern_printf("%s runs at %s, where others of its kind run at %s.", port->name, port->rate,

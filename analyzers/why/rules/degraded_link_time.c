@@ -3,14 +3,6 @@
 
 enum { FEWEST_HOSTS = 3, LINKS_REPORTED = 5 };
 
-static void add_ranks_of(struct finding *finding, const struct host *host)
-{
-    if (!finding || !host)
-        return;
-    FOR_EACH_POINTER(const struct process, process, host->processes)
-        ranks_add(&finding->ranks, process->rank);
-}
-
 static void report_link(struct why *why, const struct slow_link *link)
 {
     const struct finding found = {
@@ -23,9 +15,9 @@ static void report_link(struct why *why, const struct slow_link *link)
         .fix = intern_printf("Check the cables, ports and other traffic %s, or leave %s out of the job.",
                              slow_link_name(link), link->other ? "one of them" : "it"),
     };
-    struct finding *finding = why_add_finding(why, link->host->processes->pdata[0], &found);
-    add_ranks_of(finding, link->host);
-    add_ranks_of(finding, link->other);
+    struct finding *finding = why_add_host_finding(why, link->host, &found);
+    if (link->other)
+        why_add_host_finding(why, link->other, &found);
     finding_add_evidence(finding, "%s of about %s over %s took %s each; on links like %s, %s",
                          format_plural(link->messages, "message"),
                          format_bytes(ratio((double)link->bytes, (double)link->messages)), fabric_title(link->fabric),

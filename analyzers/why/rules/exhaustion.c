@@ -7,17 +7,9 @@ static void report(struct why *why, const struct process *process, struct findin
     finding_add_evidence(why_add_finding(why, process, &finding), "%s", evidence);
 }
 
-/* How often the calls of this name succeeded. */
-static uint64_t successes(const struct process *process, const char *name)
+static bool is_called(const struct op *op, const char *name)
 {
-    uint64_t count = 0;
-    FOR_EACH(const struct usage, usage, process->usage)
-        if (usage->series->kind == FT_KIND_CALL && same_text(usage->series->op->name, name))
-            count += usage->count;
-    FOR_EACH(const struct failure, failure, process->failures)
-        if (same_text(failure->op->name, name))
-            count -= MIN(count, failure->count);
-    return count;
+    return same_text(op->name, name);
 }
 
 static void descriptors(struct why *why, const struct process *process)
@@ -55,11 +47,9 @@ static const struct setting *port_range_setting(const struct process *process)
         "MPIR_CVAR_CH3_PORT_RANGE",
         "MPICH_PORT_RANGE",
         "I_MPI_PORT_RANGE",
+        NULL,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (user_setting(process, names[i]))
-            return user_setting(process, names[i]);
-    return NULL;
+    return first_user_setting(process, names);
 }
 
 static bool listens(const struct process *process, const char *owner)
@@ -79,8 +69,9 @@ static void ports(struct why *why, const struct process *process)
     if (!call)
         return;
     const bool is_bind = same_text(call->op->name, "bind");
-    const bool kernel_chose = is_bind ? detail_number(call->arguments, "port", 0) == 0
-                                      : why->run->outcome != OUTCOME_FINISHED && successes(process, "connect") > 0;
+    const bool kernel_chose =
+        is_bind ? detail_number(call->arguments, "port", 0) == 0
+                : why->run->outcome != OUTCOME_FINISHED && count_successes(process, is_called, "connect") > 0;
     const struct setting *range = is_bind ? port_range_setting(process) : NULL;
     const char *kernel_range = process_detail(process, "kernel", "linux", "port_range");
     if (kernel_chose && kernel_range)
@@ -140,7 +131,7 @@ static void check_verbs_object(struct why *why, const struct host *host, size_t 
         if (made == UINT64_MAX) {
             made = 0;
             FOR_EACH_POINTER(const struct process, neighbour, host->processes)
-                made += successes(neighbour, call->op->name);
+                made += count_successes(neighbour, is_called, call->op->name);
         }
         const int64_t maximum = device_maximum(process, verbs_objects[kind].maximum);
         const bool is_full = maximum > 0 && made >= (uint64_t)(maximum - maximum / KEPT_BY_KERNEL_SHARE);

@@ -11,9 +11,7 @@ static bool is_loopback(const char *address)
 static void check_unresolved(struct why *why, const struct process *process)
 {
     /* Libraries look names up for many reasons, and get by without. It matters if start-up went no further. */
-    const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
-    if (!process_ended_badly(process) || (init && init->finished && !init->failed) ||
-        why_path_of(why, process, SCOPE_BETWEEN_HOSTS))
+    if (!process_ended_badly(process) || mpi_initialised(process) || why_path_of(why, process, SCOPE_BETWEEN_HOSTS))
         return;
     FOR_EACH_POINTER(const struct call, call, process->calls) {
         const char *name = call->failed && call->op->layer == FT_LAYER_SYSTEM ? detail(call->arguments, "name") : NULL;
@@ -21,14 +19,14 @@ static void check_unresolved(struct why *why, const struct process *process)
             continue;
         struct finding *finding = why_add_finding(
             why, process,
-            &(struct finding){
-                .cause = CAUSE_FIREWALL_DNS,
-                .severity = SEVERITY_ERROR,
-                .confidence = CONFIRMED,
-                .summary = same_text(name, process->host->name)
-                               ? "The host's own name does not resolve."
-                               : intern_printf("The host name %s does not resolve.", name),
-                .fix = intern_printf("add the name to /etc/hosts or to DNS; check with: getent hosts %s", name)});
+            &(struct finding){.cause = CAUSE_FIREWALL_DNS,
+                              .severity = SEVERITY_ERROR,
+                              .confidence = CONFIRMED,
+                              .summary = same_text(name, process->host->name)
+                                             ? "The host's own name does not resolve."
+                                             : intern_printf("The host name %s does not resolve.", name),
+                              .fix = intern_printf("add the name to /etc/hosts or to DNS; check with: getent hosts %s",
+                                                   shell_word(name))});
         finding_add_evidence(finding, "%s", call_describe(call));
         return;
     }
@@ -43,10 +41,11 @@ static const struct fact *name_for_loopback(const struct process *process, const
     return NULL;
 }
 
-static void check_loopback(struct why *why, const struct process *process, const struct broken_connection *connection)
+static void check_loopback(struct why *why, const struct process *process, const struct broken_connection *connection,
+                           const struct network *network)
 {
     const struct fact *name = name_for_loopback(process, connection->address);
-    if (!name || listener_on(process->host, connection->port, NULL))
+    if (!name || listener_on(network, process->host, connection->port, NULL))
         return;
     const bool is_own = same_text(name->subject, process->host->name);
     if (is_own && why->run->hosts->len == 1)
@@ -83,14 +82,14 @@ static bool was_listening(const struct process *listener, const struct process *
 }
 
 static void check_filtered(struct why *why, const struct process *process, const struct broken_connection *connection,
-                           GHashTable *addresses)
+                           const struct network *network)
 {
-    const struct address_holders *holders = g_hash_table_lookup(addresses, connection->address);
+    const struct address_holders *holders = holders_of(network, connection->address);
     if (is_loopback(connection->address) ||
         (holders && (holders->count > 1 || holders->first == process->host ||
-                     leads_nowhere(connection->address, holders) || working_interface(process, holders, addresses))))
+                     leads_nowhere(connection->address, holders) || working_interface(process, holders, network))))
         return;
-    const struct process *listener = holders ? listener_on(holders->first, connection->port, NULL) : NULL;
+    const struct process *listener = holders ? listener_on(network, holders->first, connection->port, NULL) : NULL;
     const int64_t code = connection->failure ? connection->failure->code : ETIMEDOUT;
     const bool is_blocked = code == ETIMEDOUT || code == EHOSTUNREACH || code == EACCES || code == EPERM;
     if (!is_blocked && !(code == ECONNREFUSED && listener && was_listening(listener, process, connection->time_ns)))
@@ -114,16 +113,15 @@ static void check_filtered(struct why *why, const struct process *process, const
 
 static void find_firewall_dns(struct why *why)
 {
-    if (all_ended_well(why->run))
+    if (all_succeeded(why->run))
         return;
-    g_autoptr(GHashTable) addresses = index_addresses(why->run);
+    AUTO(network) network = network_new(why->run);
     FOR_EACH_POINTER(const struct process, process, why->run->processes) {
-
         check_unresolved(why, process);
         g_autoptr(GArray) connections = broken_connections(process);
         FOR_EACH(const struct broken_connection, connection, connections) {
-            check_loopback(why, process, connection);
-            check_filtered(why, process, connection, addresses);
+            check_loopback(why, process, connection, network);
+            check_filtered(why, process, connection, network);
         }
     }
 }

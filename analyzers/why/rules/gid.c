@@ -1,5 +1,4 @@
-/* gid: a RoCE path was set up from no GID, from an empty entry of the table, or from one that does not suit the peer.
- */
+/* gid: a RoCE path was set up from no GID, from an empty entry, or from one that does not suit the peer. */
 #include "why/layers/verbs_ends.h"
 
 #include <errno.h>
@@ -141,7 +140,7 @@ static const struct call *last_gid_query(const struct process *process)
 static int empty_index_read(const struct process *process)
 {
     const struct call *query = last_gid_query(process);
-    const bool was_the_only_one = query && successes_of(process, "ibv_query_gid") == 1;
+    const bool was_the_only_one = query && verbs_successes(process, "ibv_query_gid") == 1;
     return was_the_only_one && same_text(call_detail(query, "gid"), EMPTY_GID) ? (int)call_number(query, "index")
                                                                                : UNKNOWN_NUMBER;
 }
@@ -165,16 +164,16 @@ static bool judge(struct why *why, const struct broken_path *path)
     return judge_mismatch(why, path, index);
 }
 
-void find_gid(struct why *why)
+static void find_gid(struct why *why)
 {
     for_each_broken_path(why, judge);
 }
+RUN_RULE(find_gid);
 
 /* Some programs look the entry up first, and give up there. */
 static void find_refused_index(struct why *why, const struct process *process)
 {
-    if (process_succeeded(process) || process->state == PROCESS_RUNNING ||
-        process_fact(process, "verbs-source", NULL) || blocking_failure(process, NULL))
+    if (!process_ended_badly(process) || process_fact(process, "verbs-source", NULL) || blocking_failure(process, NULL))
         return;
     const struct call *last = last_gid_query(process);
     const struct rdma_port *port = last && last->failed && !last->inside ? call_port(process, last) : NULL;

@@ -20,8 +20,7 @@ static bool registers_only_host_memory(const struct process *process)
 static void host_staging(struct why *why, const struct process *process)
 {
     const struct library *library = process_kernel_module(process, "nvidia") ? cuda_user(process) : NULL;
-    if (!library || !registers_only_host_memory(process) || process_kernel_module(process, "nvidia_peermem") ||
-        process_kernel_module(process, "nv_peer_mem") || process_kernel_module(process, "efa_nv_peermem"))
+    if (!library || !registers_only_host_memory(process) || peer_memory_module(process))
         return;
     uint64_t bytes = 0;
     FOR_EACH_OF(rdma_device, device, process)

@@ -25,11 +25,8 @@ static const struct setting *restricting_setting(const struct process *process)
 {
     static const char *const names[] = {"UCX_NET_DEVICES", "FI_VERBS_IFACE", "FI_VERBS_DEVICE_NAME",
                                         "FI_EFA_IFACE",    "NCCL_IB_HCA",    "OMPI_MCA_btl_openib_if_include",
-                                        "MV2_IBA_HCA",     "PSM3_NIC"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (user_setting(process, names[i]))
-            return user_setting(process, names[i]);
-    return NULL;
+                                        "MV2_IBA_HCA",     "PSM3_NIC",       NULL};
+    return first_user_setting(process, names);
 }
 
 static void check_host(struct why *why, const struct host *host)

@@ -49,6 +49,5 @@ analyzer_sources += files(
   'wrong_iface.c',
   'wrong_iface_offline.c',
   'wrong_lib.c',
-  'wrong_lib_open_mpi.c',
   'xpmem.c',
 )

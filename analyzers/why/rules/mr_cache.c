@@ -45,7 +45,7 @@ static const struct call *protection_error(const struct process *process)
 static void find_mr_cache(struct why *why, const struct process *process)
 {
     const char *monitor = setting_value(process, "FI_MR_CACHE_MONITOR");
-    if (!(process->layers_used & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)) || same_text(monitor, "disabled") ||
+    if (!uses_layer(process, FT_LAYER_LIBFABRIC) || same_text(monitor, "disabled") ||
         same_text(setting_value(process, "FI_MR_CACHE_MAX_COUNT"), "0"))
         return;
     const struct library *rival = !monitor || same_text(monitor, "memhooks") ? rival_hooks(process) : NULL;
@@ -63,7 +63,7 @@ static void find_mr_cache(struct why *why, const struct process *process)
         why, process,
         &(struct finding){
             .cause = CAUSE_MR_CACHE,
-            .severity = error ? severity_for(process) : SEVERITY_WARNING,
+            .severity = error ? severity_by_exit(process) : SEVERITY_WARNING,
             .confidence = SUSPECTED,
             .summary = intern_printf("The %s provider's registration cache may have missed an unmap: %s.", provider,
                                      rival ? intern_printf("%s hooks memory as libfabric does", rival->name)

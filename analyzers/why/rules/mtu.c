@@ -91,7 +91,7 @@ static bool judge(struct why *why, const struct broken_path *path)
 static const struct interface *outward_interface(const struct why *why, const struct process *process)
 {
     const struct path *path = why_path_of(why, process, SCOPE_BETWEEN_HOSTS);
-    if (!path || !path->device || (path->fabric != FABRIC_TCP && path->fabric != FABRIC_UDP))
+    if (!path || !path->device || !is_ip_fabric(path->fabric))
         return NULL;
     const struct interface *interface = process_interface(process, path->device);
     return interface && interface->mtu > 0 ? interface : NULL;
@@ -125,14 +125,15 @@ static void compare_interfaces(struct why *why)
                               .summary = intern_printf("%s has an MTU of %d, but another host's is %d.",
                                                        interface->name, (int)interface->mtu, (int)least),
                               .fix = intern_printf("ip link set %s mtu %d, or raise it on every host and switch.",
-                                                   interface->name, (int)least)});
+                                                   shell_word(interface->name), (int)least)});
         finding_add_evidence(finding, "%s on %s has an MTU of %d", outward_interface(why, smallest)->name,
                              smallest->host->name, (int)least);
     }
 }
 
-void find_mtu(struct why *why)
+static void find_mtu(struct why *why)
 {
     for_each_broken_path(why, judge);
     compare_interfaces(why);
 }
+RUN_RULE(find_mtu);

@@ -10,7 +10,7 @@ static const char *fix_for(const char *path, bool missing)
                "RDMA or EFA resource). On a host, have udev create them: udevadm trigger.";
     return intern_printf("chmod 666 %s, as rdma-core's udev rules do; in a container or a Slurm job, also allow it in "
                          "the device cgroup.",
-                         path);
+                         shell_word(path));
 }
 
 static struct finding *report(struct why *why, const struct process *process, const struct device_node *node,

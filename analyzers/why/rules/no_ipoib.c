@@ -16,8 +16,8 @@ static const char *fix_for(const struct rdma_port *port, const struct interface 
         return "modprobe ib_ipoib, and give the new interface an address. In a container, use the host's network.";
     if (!interface)
         return "Move the port's interface into the job's network namespace, or use the host's network.";
-    return intern_printf("ip link set %s up && ip address add ADDRESS/PREFIX dev %s, on every host.", interface->name,
-                         interface->name);
+    return intern_printf("ip link set %s up && ip address add ADDRESS/PREFIX dev %s, on every host.",
+                         shell_word(interface->name), shell_word(interface->name));
 }
 
 static void find_no_ipoib(struct why *why, const struct process *process)
@@ -27,8 +27,7 @@ static void find_no_ipoib(struct why *why, const struct process *process)
         return;
     /* libfabric's verbs provider may not even try, when it finds no interface to try with. */
     const struct call *call = failed_on_address(process);
-    const unsigned layers = process->layers_used;
-    if (!call && (!(layers & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)) || blocking_failure(process, NULL)))
+    if (!call && (!uses_layer(process, FT_LAYER_LIBFABRIC) || blocking_failure(process, NULL)))
         return;
 
     const struct interface *interface = process_interface(process, port->netdev);

@@ -1,5 +1,4 @@
 /* In a run that finished and lost nothing: says that what looks alarming in its output or its trace did no harm. */
-#include "why/conclude.h"
 #include "why/symptoms.h"
 
 #include <string.h>
@@ -52,24 +51,26 @@ static bool report_messages(struct why *why, const struct process *process)
 
 static void report_probing(struct why *why)
 {
+    const struct finding probing = {.cause = CAUSE_NOISE,
+                                    .severity = SEVERITY_NOTE,
+                                    .confidence = CONFIRMED,
+                                    .summary =
+                                        "Some calls failed while the libraries looked for a fabric. That is normal.",
+                                    .fix = "None is needed.",
+                                    .unnoticed = true};
     struct finding *finding = NULL;
     FOR_EACH_POINTER(const struct error, error, why->errors) {
         if (!error->probing || !error->example || error->op->layer == FT_LAYER_SOCKETS ||
             error->op->layer == FT_LAYER_SYSTEM)
             continue;
-        const struct process *process = run_process(why->run, ranks_first(&error->ranks));
-        if (!finding && process)
-            finding = report(why, process, "Some calls failed while the libraries looked for a fabric. That is normal.",
-                             NO_FIX_NEEDED);
-        if (!finding)
-            return;
-        ranks_merge(&finding->ranks, &error->ranks);
-        if (finding->evidence->len < MOST_EXAMPLES)
+        struct finding *if_new = why_add_ranks_finding(why, &error->ranks, &probing);
+        finding = finding ? finding : if_new;
+        if (finding && finding->evidence->len < MOST_EXAMPLES)
             finding_add_evidence(finding, "%s", call_describe(error->example));
     }
 }
 
-void why_find_noise(struct why *why)
+static void find_noise(struct why *why)
 {
     if (why->run->outcome != OUTCOME_FINISHED || is_doctor_run(why->run))
         return;
@@ -82,3 +83,4 @@ void why_find_noise(struct why *why)
     if (!any_message)
         report_probing(why);
 }
+LEFTOVER_RULE(CAUSE_NOISE, find_noise);

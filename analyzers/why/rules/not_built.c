@@ -25,7 +25,7 @@ const char *unbuilt_provider(const struct survey *survey)
             return named;
     }
     const enum fabric fabric = used ? provider_fabric(used->core) : FABRIC_OTHER;
-    const bool did_worse = fabric == FABRIC_TCP || fabric == FABRIC_UDP || found_nothing;
+    const bool did_worse = is_ip_fabric(fabric) || found_nothing;
     const char *rdma = did_worse ? rdma_provider(process, true) : NULL;
     return rdma && survey_lacks(survey, rdma) && !survey_is_unwanted(survey, rdma) ? rdma : NULL;
 }
@@ -44,7 +44,7 @@ static void find_not_built(struct why *why, const struct process *process)
         why, process,
         &(struct finding){
             .cause = CAUSE_NOT_BUILT,
-            .severity = survey_opened_any(survey) ? SEVERITY_WARNING : severity_for(process),
+            .severity = survey_opened_any(survey) ? SEVERITY_WARNING : severity_by_exit(process),
             .confidence = CONFIRMED,
             .summary = intern_printf("%s%s was built without the %s provider.",
                                      port ? intern_printf("%s is up, but ", port->device) : "It was asked for, but ",

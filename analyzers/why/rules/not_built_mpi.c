@@ -7,8 +7,8 @@ static bool reached_for_a_fabric(const struct why *why, const struct process *pr
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
         if (process_library(process, libraries[i]))
             return true;
-    FOR_EACH_POINTER(const struct candidate, candidate, why->candidates)
-        if (candidate->verdict == VERDICT_EXCLUDED && ranks_contain(&candidate->ranks, process->rank))
+    FOR_EACH_POINTER(const struct candidate, candidate, why_share(why, process)->candidates)
+        if (candidate->verdict == VERDICT_EXCLUDED)
             return true;
     return process_load_failure(process, NULL) || user_setting(process, "OMPI_MCA_pml") ||
            user_setting(process, "OMPI_MCA_btl") || user_setting(process, "I_MPI_FABRICS");

@@ -6,7 +6,7 @@
 static void ucx_without_verbs(struct why *why, const struct process *process)
 {
     const struct library *ucx = process_library(process, "libuct");
-    if (!ucx || !(process->layers_used & FT_LAYER_BIT(FT_LAYER_UCX)) || list_has(ucx->plugins, MODULE) ||
+    if (!ucx || !uses_layer(process, FT_LAYER_UCX) || list_has(ucx->plugins, MODULE) ||
         list_has(ucx->needs, "libibverbs") || process_library(process, MODULE) ||
         process_setting(process, "UCX_MODULE_DIR"))
         return;

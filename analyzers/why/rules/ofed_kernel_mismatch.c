@@ -42,7 +42,7 @@ static void check_host(struct why *why, const struct host *host)
                     ? "Load OFED's drivers: `depmod -a && /etc/init.d/openibd restart`, and rebuild the initramfs."
                     : intern_printf("Check with `modinfo ib_core`. Then boot the old kernel, or run `mlnxofedinstall "
                                     "--add-kernel-support -k %s`, reboot, and reinstall GPU peer memory.",
-                                    release),
+                                    shell_word(release)),
         });
     finding_add_evidence(finding, "/usr/src/ofa_kernel on %s has builds for %s", host->name, built_for);
     if (has_modules == 0)

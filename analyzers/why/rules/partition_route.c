@@ -45,7 +45,7 @@ static bool judge_partitions(struct why *why, const struct broken_path *path)
     }
     if (theirs == UNKNOWN_NUMBER)
         return false;
-    const bool same_partition = (own & PARTITION_MASK) == (theirs & PARTITION_MASK);
+    const bool same_partition = (own & PARTITION_MASK) && (own & PARTITION_MASK) == (theirs & PARTITION_MASK);
     const char *summary =
         same_partition
             ? intern_printf("%s and its peer are both limited members of partition %#06x, so they may not talk.",
@@ -93,17 +93,14 @@ static bool judge_ip_route(struct why *why, const struct broken_path *path)
                                                  : "The peer is on another subnet than %s, and never answered.",
                                         path->port->name);
     finding_add_evidence(report(why, path, no_route ? CONFIRMED : SUSPECTED, summary, SAME_RAIL_FIX),
-                         "ping -I %s %s tests the route", path->source, path->peer);
+                         "ping -I %s %s tests the route", shell_word(path->source), shell_word(path->peer));
     return true;
 }
 
 static bool is_explained(const struct why *why, const struct process *process)
 {
-    FOR_EACH_POINTER(const struct finding, finding, why->findings)
-        if ((finding->cause == CAUSE_GID || finding->cause == CAUSE_MTU || finding->cause == CAUSE_PORT_DRIVER) &&
-            ranks_contain(&finding->ranks, process->rank))
-            return true;
-    return false;
+    return why_finding_of(why, process, CAUSE_GID) || why_finding_of(why, process, CAUSE_MTU) ||
+           why_finding_of(why, process, CAUSE_PORT_DRIVER);
 }
 
 static bool judge(struct why *why, const struct broken_path *path)
@@ -127,7 +124,8 @@ static bool judge(struct why *why, const struct broken_path *path)
     return true;
 }
 
-void find_partition_route(struct why *why)
+static void find_partition_route(struct why *why)
 {
     for_each_broken_path(why, judge);
 }
+LEFTOVER_RULE(CAUSE_PARTITION_ROUTE, find_partition_route);

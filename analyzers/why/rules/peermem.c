@@ -3,12 +3,6 @@
 
 #include <errno.h>
 
-static const struct kernel_module *peer_memory_module(const struct process *process)
-{
-    const struct kernel_module *module = process_kernel_module(process, "nvidia_peermem");
-    return module ? module : process_kernel_module(process, "nv_peer_mem");
-}
-
 static const char *fix_for_missing_module(const struct process *process)
 {
     const char *ofed = process_detail(process, "ofed", "installed", "version");

@@ -15,10 +15,11 @@ static void report_port(struct why *why, const struct process *process, const st
                       "whether one answers.";
     } else if (is_ethernet && interface && !interface->up) {
         finding.summary = intern_printf("%s is down, because its interface %s is.", port->name, port->netdev);
-        finding.fix = intern_printf("ip link set %s up", port->netdev);
+        finding.fix = intern_printf("ip link set %s up", shell_word(port->netdev));
     } else {
         finding.summary = intern_printf("%s is down.", port->name);
-        finding.fix = intern_printf("Check the cable and the switch port; ibstat %s shows the link.", port->device);
+        finding.fix =
+            intern_printf("Check the cable and the switch port; ibstat %s shows the link.", shell_word(port->device));
     }
     struct finding *added = why_add_finding(why, process, &finding);
     finding_add_evidence(added, "%s: state %s, physical state %s", port->name, port->state, port->phys_state);

@@ -2,11 +2,6 @@
 #include "why/layers/mpi.h"
 #include "why/symptoms.h"
 
-static const char *library_of(const struct process *process)
-{
-    return process_detail(process, "mpi", "library", "value");
-}
-
 static const char *pml_of(const struct process *process)
 {
     struct selection selection;
@@ -24,7 +19,7 @@ static const char *provider_of(const struct process *process)
 {
     const struct call *init = process_call_with_role(process, FT_ROLE_INIT);
     const char *provider = NULL;
-    if (!init || !(process->layers_used & FT_LAYER_BIT(FT_LAYER_LIBFABRIC)) ||
+    if (!init || !uses_layer(process, FT_LAYER_LIBFABRIC) ||
         (is_open_mpi(process) && !same_text(pml_of(process), "cm/ofi")))
         return NULL;
     FOR_EACH_CALL(call, process, "fi_fabric")
@@ -38,7 +33,7 @@ static const struct choice {
     const char *(*value_of)(const struct process *process); /* interned; NULL or "" if there is none */
     const char *fix;
 } choices[] = {
-    {"MPI library", library_of, "Give every host the same PATH and LD_LIBRARY_PATH, or the same module."},
+    {"MPI library", mpi_library, "Give every host the same PATH and LD_LIBRARY_PATH, or the same module."},
     {"pml", pml_of, "Repair the odd ranks' hosts or settings, or force one choice on all: `--mca pml ob1`."},
     {"netmod", netmod_of, "Give every rank the same MPIR_CVAR_CH4_NETMOD."},
     {"libfabric provider", provider_of, "Repair the odd ranks' hosts or settings, or give all the same FI_PROVIDER."},

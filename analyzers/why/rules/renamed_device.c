@@ -68,9 +68,8 @@ static void report(struct why *why, const struct process *process, const char *w
 static void check_setting(struct why *why, const struct process *process, const struct setting *setting)
 {
     /* A setting counts only if a library that reads it was in use. */
-    if (setting->value[0] == '^' ||
-        (g_str_has_prefix(setting->name, "UCX_") && !(process->layers_used & FT_LAYER_BIT(FT_LAYER_UCX))) ||
-        (g_str_has_prefix(setting->name, "FI_") && !(process->layers_used & FT_LAYER_BIT(FT_LAYER_LIBFABRIC))) ||
+    if (setting->value[0] == '^' || (g_str_has_prefix(setting->name, "UCX_") && !uses_layer(process, FT_LAYER_UCX)) ||
+        (g_str_has_prefix(setting->name, "FI_") && !uses_layer(process, FT_LAYER_LIBFABRIC)) ||
         (!g_str_has_prefix(setting->name, "UCX_") && why_used(why, process, FABRIC_VERBS)))
         return;
     g_auto(GStrv) names = g_strsplit_set(setting->value + (setting->value[0] == '='), ", ", 0);

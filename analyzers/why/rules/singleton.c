@@ -38,7 +38,7 @@ static void find_singleton(struct why *why, const struct process *process)
     const struct launcher *launcher = launcher_of_many(process);
     if (!launcher)
         return;
-    const char *library = process_detail(process, "mpi", "library", "value");
+    const char *library = mpi_library(process);
     library = library ? library : "the MPI library";
     const int64_t size = size_in(process, launcher->variable);
     struct finding *finding = why_add_finding(

@@ -4,7 +4,7 @@
 static const char *faster_than(const struct survey *survey, const struct offer *used)
 {
     const enum fabric fabric = provider_fabric(used->core);
-    if (fabric != FABRIC_TCP && fabric != FABRIC_UDP)
+    if (!is_ip_fabric(fabric))
         return NULL;
     const char *rdma = rdma_provider(survey->process, true);
     const struct offer *offer = rdma ? survey_offer(survey, rdma) : NULL;

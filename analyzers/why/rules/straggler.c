@@ -9,6 +9,9 @@ static const double NOTE_MARGIN_NS = 40 * MILLISECOND;
 static const double WARNING_MARGIN_NS = 250 * MILLISECOND;
 static const double IMBALANCE_SHARE = 0.2;
 
+/* From this share of its delay, the time that a late rank was kept off the CPU is the likelier cause. */
+static const double DESCHEDULED_SHARE = 0.5;
+
 static bool is_late_by(const struct straggler *straggler, double margin_ns)
 {
     return (double)straggler->delay_ns >= LATE_SHARE * (double)straggler->working_ns + margin_ns;
@@ -27,6 +30,25 @@ static const struct host *slow_host(const struct run *run, const struct ranks *l
     return ranks > 1 && ranks == ranks_count(late) ? host : NULL;
 }
 
+/* How long the late rank was kept off the CPU, if that may be why it was late; else 0. */
+static uint64_t telling_descheduled_ns(const struct balance *balance, const struct straggler *straggler)
+{
+    const int index = balance_index(balance, straggler->process->rank);
+    const uint64_t ns = g_array_index(balance->ranks, struct rank_time, index).split.descheduled_ns;
+    return (double)ns >= DESCHEDULED_SHARE * (double)straggler->delay_ns ? ns : 0;
+}
+
+static const char *fix_for(const struct host *host, bool lacked_cpu)
+{
+    if (host)
+        return intern_printf("Check %s for other load and a throttled CPU, or leave it out of the job.", host->name);
+    if (lacked_cpu)
+        return "Give the late ranks CPUs of their own: look for other load on their hosts. If they are still late, "
+               "give them less of the work or I/O.";
+    return "Share out what only the late ranks do, such as a serial phase or I/O, or give them less of the work. If "
+           "the delay stays with the host when the ranks move, check that host for other load.";
+}
+
 static void add_straggler_evidence(struct finding *finding, const struct balance *balance, const struct ranks *late)
 {
     int shown = 0;
@@ -39,6 +61,9 @@ static void add_straggler_evidence(struct finding *finding, const struct balance
             percent((double)straggler->delay_ns, (double)straggler->working_ns));
     }
     const struct straggler *worst = &g_array_index(balance->stragglers, struct straggler, 0);
+    if (telling_descheduled_ns(balance, worst))
+        finding_add_evidence(finding, "rank %d was kept waiting for a CPU for %s", worst->process->rank,
+                             format_duration((double)telling_descheduled_ns(balance, worst)));
     if (worst->op)
         finding_add_evidence(finding, "the others waited most in %s at %s", worst->op->name,
                              site_locate(worst->site)->text);
@@ -59,6 +84,7 @@ static bool report_stragglers(struct why *why, const struct balance *balance)
     if (!ranks_count(&late))
         return false;
 
+    const struct straggler *worst = &g_array_index(balance->stragglers, struct straggler, 0);
     const struct host *host = slow_host(why->run, &late);
     const struct finding found = {
         .cause = CAUSE_STRAGGLER,
@@ -66,14 +92,9 @@ static bool report_stragglers(struct why *why, const struct balance *balance)
         .confidence = CONFIRMED,
         .summary = intern_printf("The others waited %s in all for %s.", format_duration(cost_ns),
                                  host ? intern_printf("the ranks on %s", host->name) : ranks_phrase(&late)),
-        .fix =
-            host ? intern_printf("Check %s for other load and a throttled CPU, or leave it out of the job.", host->name)
-                 : "Give the late ranks less of the work or I/O. If the delay stays with the host when the ranks "
-                   "move, check that host for other load.",
+        .fix = fix_for(host, telling_descheduled_ns(balance, worst)),
     };
-    struct finding *finding = why_add_finding(why, run_process(why->run, ranks_first(&late)), &found);
-    if (finding)
-        ranks_merge(&finding->ranks, &late);
+    struct finding *finding = why_add_ranks_finding(why, &late, &found);
     add_straggler_evidence(finding, balance, &late);
     ranks_clear(&late);
     return true;
@@ -91,15 +112,13 @@ static void report_imbalance(struct why *why, const struct balance *balance)
     const bool explained = (double)total.parts[PART_COMPUTE] * ranks >= (double)waiting_ns;
     if (!explained || (double)waiting_ns < IMBALANCE_SHARE * working_ns + WARNING_MARGIN_NS * ranks)
         return;
-    struct finding *finding =
-        why_add_finding(why, why->run->processes->pdata[0],
-                        &(struct finding){.cause = CAUSE_STRAGGLER,
-                                          .severity = SEVERITY_NOTE,
-                                          .confidence = SUSPECTED,
-                                          .summary = "The work is out of balance, but no one rank is the late one.",
-                                          .fix = "Even out the work within each step, or synchronise less often."});
-    if (finding)
-        ranks_clear(&finding->ranks);
+    struct finding *finding = why_add_ranks_finding(
+        why, &(struct ranks){0},
+        &(struct finding){.cause = CAUSE_STRAGGLER,
+                          .severity = SEVERITY_NOTE,
+                          .confidence = SUSPECTED,
+                          .summary = "The work is out of balance, but no one rank is the late one.",
+                          .fix = "Even out the work within each step, or synchronise less often."});
     finding_add_evidence(finding, "the ranks waited for each other for %s in all, %.0f%% of their time",
                          format_duration((double)waiting_ns), percent((double)waiting_ns, working_ns));
 }

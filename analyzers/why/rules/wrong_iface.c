@@ -30,24 +30,24 @@ static struct finding *report(struct why *why, const struct process *process, co
 {
     return why_add_finding(
         why, process,
-        &(struct finding){.cause = CAUSE_WRONG_IFACE,
-                          .severity = SEVERITY_ERROR,
-                          .confidence = confidence,
-                          .summary =
-                              intern_printf("The connections of %s go to %s, a network that does not join the hosts.",
-                                            socket_owner_title(owner), holders->interface->name),
-                          .fix = remedy(owner, working ? working : other_interface(process, holders->interface))});
+        &(struct finding){
+            .cause = CAUSE_WRONG_IFACE,
+            .severity = SEVERITY_ERROR,
+            .confidence = confidence,
+            .summary = intern_printf("The connections of %s go to %s, a network that does not join the hosts.",
+                                     socket_owner_title(owner), holders->interface->name),
+            .fix = remedy(owner, shell_word(working ? working : other_interface(process, holders->interface)))});
 }
 
-static void check_broken(struct why *why, const struct process *process, GHashTable *addresses)
+static void check_broken(struct why *why, const struct process *process, const struct network *network)
 {
     g_autoptr(GArray) connections = broken_connections(process);
     FOR_EACH(const struct broken_connection, connection, connections) {
-        const struct address_holders *holders = g_hash_table_lookup(addresses, connection->address);
+        const struct address_holders *holders = holders_of(network, connection->address);
         if (!holders)
             continue;
         const bool is_repeated = holders->count > 1 && !same_text(holders->interface->kind, "loopback");
-        const char *working = working_interface(process, holders, addresses);
+        const char *working = working_interface(process, holders, network);
         /* A refusal came from the other host, so its network does lead there. */
         const bool is_refused = connection->failure && connection->failure->code == ECONNREFUSED;
         const bool is_dead_end =
@@ -55,7 +55,7 @@ static void check_broken(struct why *why, const struct process *process, GHashTa
         if (!is_repeated && !is_dead_end)
             continue;
         /* A neighbour on this host that has died refuses too. */
-        if (is_repeated && listener_on(process->host, connection->port, process))
+        if (is_repeated && listener_on(network, process->host, connection->port, process))
             continue;
         struct finding *finding = report(why, process, connection->owner, holders, working, CONFIRMED);
         finding_add_evidence(finding, "%s", broken_connection_describe(connection));
@@ -76,16 +76,16 @@ static bool has_reached_another_host(const struct process *process)
 }
 
 /* A connection to an address that every host has stays on this one, and reaches whoever has the port here. */
-static void check_astray(struct why *why, const struct process *process, GHashTable *addresses)
+static void check_astray(struct why *why, const struct process *process, const struct network *network)
 {
     FOR_EACH_FACT(fact, process, "tcp-own-target") {
-        const struct address_holders *holders = g_hash_table_lookup(addresses, fact->subject);
+        const struct address_holders *holders = holders_of(network, fact->subject);
         const char *owner = detail(fact->details, "owner");
         if (!holders || holders->count < 2 || !owner)
             continue;
         const int64_t port = detail_number(fact->details, "port", 0);
-        const bool may_be_meant = listener_on(process->host, port, process);
-        const bool is_own_port = !may_be_meant && listener_on(process->host, port, NULL);
+        const bool may_be_meant = listener_on(network, process->host, port, process);
+        const bool is_own_port = !may_be_meant && listener_on(network, process->host, port, NULL);
         const bool is_loopback = same_text(holders->interface->kind, "loopback");
         /* Providers connect to themselves to send to their own rank; Open MPI's transport never does. */
         const bool is_certain = is_own_port ? same_text(owner, "open-mpi") : !may_be_meant && !is_loopback;
@@ -101,13 +101,12 @@ static void check_astray(struct why *why, const struct process *process, GHashTa
 
 static void find_wrong_iface(struct why *why)
 {
-    if (all_ended_well(why->run))
+    if (all_succeeded(why->run))
         return;
-    g_autoptr(GHashTable) addresses = index_addresses(why->run);
+    AUTO(network) network = network_new(why->run);
     FOR_EACH_POINTER(const struct process, process, why->run->processes) {
-
-        check_broken(why, process, addresses);
-        check_astray(why, process, addresses);
+        check_broken(why, process, network);
+        check_astray(why, process, network);
     }
 }
 RUN_RULE(find_wrong_iface);

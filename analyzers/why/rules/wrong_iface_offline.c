@@ -1,6 +1,14 @@
 /* A laptop that is offline, or a container with no network: libfabric's TCP providers do not start on lo alone. */
 #include "why/symptoms.h"
 
+static bool has_only_loopback(const struct process *process)
+{
+    FOR_EACH_OF(interface, interface, process)
+        if (interface->up && *interface->addresses && !same_text(interface->kind, "loopback"))
+            return false;
+    return process_interface(process, "lo") && !active_port(process, NULL);
+}
+
 static void only_loopback(struct why *why, const struct process *process)
 {
     if (!unfinished_init(process) || !has_only_loopback(process))

@@ -82,7 +82,7 @@ static void check_load_failure(struct why *why, const struct process *process, c
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){.cause = CAUSE_WRONG_LIB,
-                          .severity = severity_for(process),
+                          .severity = severity_by_exit(process),
                           .confidence = CONFIRMED,
                           .summary = intern_printf("%s is older than what a library needs: it lacks %.*s.%s", path,
                                                    (int)strcspn(wanted, "'"), wanted,
@@ -107,13 +107,13 @@ static void check_libfabric(struct why *why, const struct process *process)
     struct finding *finding = why_add_finding(
         why, process,
         &(struct finding){.cause = CAUSE_WRONG_LIB,
-                          .severity = survey_opened_any(survey) ? SEVERITY_WARNING : severity_for(process),
+                          .severity = survey_opened_any(survey) ? SEVERITY_WARNING : severity_by_exit(process),
                           .confidence = SUSPECTED,
                           .summary =
                               intern_printf("%s picked %s, which was built without the %s provider, in place of %s.",
                                             how, library->path, core, copy->path),
                           .fix = intern_printf("%s; first check the other copy with: LD_PRELOAD=%s fi_info -p %s", fix,
-                                               copy->path, core),
+                                               shell_word(copy->path), core),
                           .lost = provider_fabric(core)});
     add_copies(finding, process, library);
 }
@@ -125,3 +125,26 @@ static void find_wrong_lib(struct why *why, const struct process *process)
     check_libfabric(why, process);
 }
 PROCESS_RULE(find_wrong_lib);
+
+/* Variables left by another Open MPI make this one load that one's components, or none. */
+static void foreign_prefix(struct why *why, const struct process *process)
+{
+    const struct library *library = unfinished_init(process) ? process_library(process, "libopen-pal") : NULL;
+    const struct setting *prefix = library ? user_setting(process, "OPAL_PREFIX") : NULL;
+    if (!prefix || !*prefix->value || is_under(library->path, prefix->value) ||
+        is_under(library->loaded_as, prefix->value))
+        return;
+    struct finding *finding = why_add_finding(
+        why, process,
+        &(struct finding){
+            .cause = CAUSE_WRONG_LIB,
+            .severity = SEVERITY_ERROR,
+            .confidence = SUSPECTED,
+            .summary = intern_printf("%s points to another Open MPI than the one that the program loaded.",
+                                     setting_describe(prefix)),
+            .fix = "Run `unset OPAL_PREFIX OPAL_LIBDIR`, or put that installation's lib first in LD_LIBRARY_PATH. `ldd "
+                   "PROGRAM` shows which is loaded.",
+        });
+    finding_add_evidence(finding, "the program loaded %s, and did not get through MPI_Init", library->path);
+}
+PROCESS_RULE(foreign_prefix);

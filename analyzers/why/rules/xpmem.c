@@ -42,7 +42,7 @@ static void xpmem(struct why *why, const struct process *process)
     finding.fix = intern_printf("Run `%s %s && chmod 666 " NODE
                                 "`. To outlast a reboot, list it in /etc/modules-load.d and add the "
                                 "udev rule KERNEL==\"xpmem\", MODE=\"0666\".",
-                                module_file ? "insmod" : "modprobe", module_file ? module_file : "xpmem");
+                                module_file ? "insmod" : "modprobe", module_file ? shell_word(module_file) : "xpmem");
     if (node) {
         trouble = intern_printf(NODE " (mode %s) is closed to this user", node->mode);
         finding.fix =

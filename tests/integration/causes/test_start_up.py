@@ -1,7 +1,7 @@
 """Builds and settings with which a job loses its fabric, or does not start, without any call failing for it."""
 
 import pytest
-from harness import INTEL_MPI, MPICH, OPENMPI, OPENMPI5, run, scratch
+from harness import INTEL_MPI, MPICH, OPENMPI, OPENMPI5, run
 from harness.diagnosis import assert_no_finding, first_finding
 from harness.sysfs import sysfs
 
@@ -43,8 +43,8 @@ def test_the_same_build_where_there_is_no_device(job):
 
 
 @pytest.mark.provokes("wrong-lib")
-def test_the_prefix_of_another_open_mpi():
-    other = scratch()
+@pytest.mark.parametrize("other", ["/opt/other", "/usr/li"], ids=["elsewhere", "the start of the right name"])
+def test_the_prefix_of_another_open_mpi(other):
     trace = trace_of(OPENMPI, "env", f"OPAL_PREFIX={other}", f"OPAL_LIBDIR={other}/lib", f"OPAL_PKGLIBDIR={other}/lib")
     assert f"OPAL_PREFIX={other} points to another" in first_finding(trace, "wrong-lib", "error")["summary"]
 
@@ -74,10 +74,9 @@ def test_shared_memory_is_enough_on_one_host():
 @pytest.mark.provokes("wrong-iface")
 def test_a_host_with_only_loopback():
     options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp"]
-    assert (
-        "no network but lo"
-        in first_finding(trace_of(OPENMPI5, *options, setup="ip link delete eth0"), "wrong-iface")["summary"]
-    )
+    why = trace_of(OPENMPI5, *options, setup="ip link delete eth0").why()
+    assert "no network but lo" in first_finding(why, "wrong-iface")["summary"]
+    assert all(finding["follows_from"] for finding in why["findings"] if finding["cause"] == "bad-setting")
 
 
 @pytest.mark.long

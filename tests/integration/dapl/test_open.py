@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import INTEL_MPI, ROOT, program, run, scratch
+from harness.sysfs import sysfs
 
 ENTRIES = """\
 # A comment, then a blank line.
@@ -65,6 +66,13 @@ def test_each_failure_has_its_own_explanation(env, provider, options, summary, f
 def test_a_registry_that_cannot_be_read(env):
     finding = try_to_open("mcm", {**env, "DAT_OVERRIDE": "missing.conf"}).trace.finding("dapl-scif")
     assert "missing.conf cannot be read (ENOENT)" in finding["summary"]
+
+
+def test_a_fault_of_the_device_does_not_hide_a_misspelt_provider(env):
+    port_down = sysfs("mlx5-ib", changes={"class/infiniband/mlx5_0/ports/1/state": "1: DOWN"})
+    trace = try_to_open("ofa-v2-mlx4-0-1", env, setup=port_down).trace
+    assert "no entry of that name" in trace.finding("dapl-scif")["summary"]
+    assert trace.finding("port-driver")["severity"] == "error"
 
 
 def test_a_card_with_no_host_is_not_a_stopped_proxy(env):

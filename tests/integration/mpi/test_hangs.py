@@ -1,21 +1,23 @@
 """Hung and dying jobs: `why` names the rank to blame first."""
 
 import pytest
-from harness import OPENMPI, run, start, wait_until
+from harness import CONDA_MPIS, MPICH, OPENMPI, library, run, start, wait_until
 
 CULPRIT = "5"
 SECOND_NS = 10**9
 FEW = 8
 SIZES = [FEW, pytest.param(32, marks=pytest.mark.long)]
+# These get two ranks, since most of them spin. The culprit is then rank 1.
+OTHER_MPIS = [pytest.param(MPICH, id="mpich"), *CONDA_MPIS]
 
 
-def command(way, ranks):
-    return [*OPENMPI.launcher(ranks), OPENMPI.program("mpi/hang.c"), way]
+def command(way, ranks, mpi=OPENMPI):
+    return [*mpi.launcher(ranks), mpi.program("mpi/hang.c"), way]
 
 
-def hang(way, ranks=FEW):
+def hang(way, ranks=FEW, mpi=OPENMPI):
     """What `why` says of the job while it hangs, and again once it has been killed."""
-    with start(command(way, ranks)) as job:
+    with start(command(way, ranks, mpi)) as job:
         job.wait_for_output("ready", ranks)
         seen = []
 
@@ -26,6 +28,7 @@ def hang(way, ranks=FEW):
         wait_until(has_settled, "every rank to be stuck", timeout=60)
         killed = job.kill().trace.why()
     assert killed["run"]["outcome"] == "cut-short"
+    assert [error for error in killed["errors"] if not error["probing"]] == [], "no call is to blame"
     assert places(killed["unfinished"]) == places(seen)
     return seen
 
@@ -78,7 +81,7 @@ def test_polling_loop_is_waiting():
         ("skip-then-receive", "MPI_Recv", "not in the MPI_Allreduce"),
         ("extra", "MPI_Allreduce", "passed by"),
         ("mismatch", "MPI_Wait", "another collective"),
-        ("wrong-tag", "MPI_Recv", "1 message that it has not received"),
+        ("wrong-tag", "MPI_Recv", "1 message that rank 5 has not received"),
     ],
 )
 def test_other_hangs(way, call, words):
@@ -92,3 +95,35 @@ def test_rank_that_died_first(way, call):
     why = run(command(way, FEW), check=False).trace.why()
     assert why["run"]["outcome"] == ("failed" if way == "abort" else "cut-short")
     assert places(why["unfinished"])[0][:2] == (CULPRIT, call)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("mpi", OTHER_MPIS)
+@pytest.mark.parametrize(
+    ("way", "expected", "words"),
+    [
+        ("skip", [("1", "MPI_Finalize", ""), ("0", "MPI_Allreduce", "1")], "not in the MPI_Allreduce"),
+        ("cycle", [("0-1", "MPI_Recv", "0-1")], "0 > 1 > 0"),
+        ("stop", [("1", None, ""), ("0", "MPI_Waitall", "1")], "stopped or dead"),
+        ("poll", [("1", None, ""), ("0", "MPI_Testall", "1")], "waited for"),
+    ],
+    ids=["skip", "cycle", "stop", "poll"],
+)
+def test_hangs_of_other_mpis(mpi, way, expected, words):
+    unfinished = hang(way, 2, mpi)
+    assert places(unfinished) == expected
+    assert culprits(unfinished) == [expected[0][0]] and words in unfinished[0]["summary"]
+
+
+@pytest.mark.parametrize("mpi", OTHER_MPIS)
+def test_abort_in_other_mpis(mpi):
+    why = run(command("abort", 2, mpi), check=False).trace.why()
+    assert why["run"]["outcome"] == "failed"
+    assert places(why["unfinished"])[0][:2] == ("1", "MPI_Abort") and culprits(why["unfinished"]) == ["1"]
+
+
+def test_rank_that_runs_on_after_its_abort():
+    returning = library("causes/returning_abort.c", *MPICH.flags())
+    why = run(command("abort", 2, MPICH), env={"LD_PRELOAD": returning}).trace.why()
+    assert why["run"]["outcome"] == "failed"
+    assert places(why["unfinished"]) == [("1", "MPI_Abort", "")] and culprits(why["unfinished"]) == ["1"]

@@ -28,15 +28,15 @@ def first_finding(job):
 @pytest.mark.parametrize(
     ("settings", "summary", "fix"),
     [
-        ({"btl": "self,tpc"}, 'Did you mean "tcp"?', "OMPI_MCA_btl='self,tcp'"),
+        ({"btl": "self,tpc"}, 'Did you mean "tcp"?', "OMPI_MCA_btl=self,tcp"),
         ({"pml": "ucx"}, "pml_ucx_tls", "--mca pml_ucx_tls any"),
         pytest.param({"pml": "yalla"}, "has or can load", "Leave OMPI_MCA_pml unset", marks=LONG),
         pytest.param({"btl": "^opnib,ofi"}, 'Did you mean "openib"?', "^openib,ofi", marks=LONG),
         pytest.param({"btl": "^uct,^ofi"}, "a ^ after its start", "one ^", marks=LONG),
-        pytest.param({"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tpc"}, '"tcp"?', "'tcp'", marks=LONG),
+        pytest.param({"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tpc"}, '"tcp"?', "include=tcp", marks=LONG),
         pytest.param({"pml": "cm", "mtl": "^ofi"}, "needs an mtl", "--mca mtl ofi", marks=LONG),
         pytest.param({"pml": "ob1", "btl": "self"}, "leaves out tcp", "--mca btl self,tcp", marks=LONG),
-        pytest.param({"pml": "ob1", "btl": "self,tcp", "btl_tcp_if_include": "eht0"}, '"eth0"?', "'eth0'", marks=LONG),
+        pytest.param({"pml": "ob1", "btl": "self,tcp", "btl_tcp_if_include": "eht0"}, '"eth0"?', "include=eth0", marks=LONG),
     ],
     ids=lambda value: ",".join(map("=".join, value.items())) if isinstance(value, dict) else "",
 )
@@ -46,6 +46,25 @@ def test_bad_open_mpi_setting(mpi, settings, summary, fix):
     finding = first_finding(pingpong(mpi, *mca(**settings), ranks=ranks))
     assert (finding["cause"], finding["confidence"]) == ("bad-setting", "confirmed")
     assert summary in finding["summary"] and fix in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"env": {"FI_PROVIDER": "tpc"}}, "bad-setting"),
+        ({"env": {"FI_PROVIDER": "verbs"}, "setup": sysfs("mlx5-ib", changes={"/dev/infiniband": None})}, "no-devnode"),
+    ],
+    ids=["another setting", "broken hardware"],
+)
+def test_any_fault_explains_a_forced_pml_that_fails(options, cause):
+    findings = pingpong(OPENMPI, *mca(pml="cm", mtl="ofi"), ranks=1, **options).trace.why()["findings"]
+    (pml,) = [finding for finding in findings if "leaves no pml that works" in finding["summary"]]
+    assert findings[0] is not pml and findings[0]["cause"] == pml["follows_from"] == cause
+
+
+def test_a_value_in_a_fix_is_one_word_for_the_shell():
+    finding = first_finding(pingpong(OPENMPI, ranks=1, env={"FI_PROVIDR": "tcp;ofi_rxm"}))
+    assert finding["fix"] == "Set FI_PROVIDER='tcp;ofi_rxm' instead."
 
 
 @pytest.mark.provokes("bad-setting")

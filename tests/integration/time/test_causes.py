@@ -87,6 +87,25 @@ def test_work_that_nobody_waits_for_makes_no_straggler():
     assert plant("work_after_the_last_call", 2).trace.time()["stragglers"] == []
 
 
+@pytest.mark.long
+@pytest.mark.near_miss("straggler")
+def test_preempted_polls_make_no_straggler():
+    """A timed poll that loses the CPU is scaled up with the sample. That is chance, so one launch in four may show it."""
+    command = ["taskset", "-c", "0", *OPENMPI.launcher(2, yielding=False), OPENMPI.program("time/planted.c"), "idle_polls"]
+    assert sum(bool(run(command).trace.time()["stragglers"]) for _ in range(4)) <= 1
+
+
+@pytest.mark.long
+@timed
+def test_a_rank_that_shares_its_cpu_is_not_told_to_do_less():
+    burn = [OPENMPI.program("time/planted.c"), "burn"]
+    crowded = ["taskset", "-c", "0", "bash", "-c", 'for _ in 1 2 3; do timeout 20 yes &>/dev/null & done; exec "$@"', "-"]
+    command = [*OPENMPI.launcher(1), *crowded, *burn, ":", "-n", 1, "taskset", "-c", "1", *burn]
+    finding = run(command).trace.finding("straggler")
+    assert finding["ranks"] == "0" and finding["fix"].startswith("Give the late ranks CPUs of their own")
+    assert any("waiting for a CPU" in line for line in finding["evidence"])
+
+
 @pytest.mark.provokes("degraded-link")
 @timed
 def test_slow_link():

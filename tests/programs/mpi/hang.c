@@ -1,4 +1,5 @@
-/* Hangs or dies in the way that the argument names. Each rank prints "ready" just before. Needs 8 ranks or more. */
+/* Hangs or dies in the way that the argument names. Each rank prints "ready" just before. Takes 2 ranks, or 8 or more.
+ */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -6,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CULPRIT = 5, ROUNDS = 3, POLL_US = 2000 };
+enum { ROUNDS = 3, POLL_US = 2000 };
 
 static int rank;
 static int size;
+static int culprit;
 static int value;
 
 static void reduce(MPI_Comm comm)
@@ -25,27 +27,27 @@ static void receive(int source, int tag)
 static void skip(void)
 {
     for (int round = 0; round < ROUNDS; round++)
-        if (rank != CULPRIT || round != 1)
+        if (rank != culprit || round != 1)
             reduce(MPI_COMM_WORLD);
 }
 
 static void skip_then_receive(void)
 {
-    if (rank == CULPRIT)
+    if (rank == culprit)
         receive(0, 0);
     reduce(MPI_COMM_WORLD);
 }
 
 static void extra(void)
 {
-    if (rank == CULPRIT)
+    if (rank == culprit)
         reduce(MPI_COMM_WORLD);
 }
 
 static void mismatch(void)
 {
     MPI_Request request;
-    if (rank != CULPRIT)
+    if (rank != culprit)
         reduce(MPI_COMM_WORLD);
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -56,16 +58,18 @@ static void busy(void)
 {
     MPI_Comm half;
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
-    if (rank == CULPRIT)
+    if (rank == culprit)
         pause();
     reduce(half);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* Ranks 2, 4 and 7 each receive first from the next. */
+/* Ranks 2, 4 and 7, or the only two, each receive first from the next. */
 static void cycle(void)
 {
-    if (rank == 2 || rank == 4 || rank == 7)
+    if (size == 2)
+        receive(1 - rank, 0);
+    else if (rank == 2 || rank == 4 || rank == 7)
         receive(rank == 2 ? 4 : rank == 4 ? 7 : 2, 0);
     MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -73,8 +77,8 @@ static void cycle(void)
 static void wrong_tag(void)
 {
     if (rank == 0)
-        MPI_Send(&value, 1, MPI_INT, CULPRIT, 1, MPI_COMM_WORLD);
-    if (rank == CULPRIT)
+        MPI_Send(&value, 1, MPI_INT, culprit, 1, MPI_COMM_WORLD);
+    if (rank == culprit)
         receive(0, 2);
     MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -82,6 +86,7 @@ static void wrong_tag(void)
 static void exchange(int polling)
 {
     MPI_Request requests[4];
+    MPI_Status statuses[4];
     int halo[2];
     for (int side = 0; side < 2; side++) {
         const int neighbour = (rank + (side ? 1 : size - 1)) % size;
@@ -89,13 +94,13 @@ static void exchange(int polling)
         MPI_Isend(&value, 1, MPI_INT, neighbour, 0, MPI_COMM_WORLD, &requests[2 + side]);
     }
     for (int done = 0; polling && !done; usleep(POLL_US))
-        MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
-    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+        MPI_Testall(4, requests, &done, statuses);
+    MPI_Waitall(4, requests, statuses);
 }
 
 static void stop(void)
 {
-    if (rank == CULPRIT)
+    if (rank == culprit)
         raise(SIGSTOP);
     exchange(0);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -103,7 +108,7 @@ static void stop(void)
 
 static void poll_in_vain(void)
 {
-    if (rank == CULPRIT)
+    if (rank == culprit)
         pause();
     exchange(1);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -111,14 +116,14 @@ static void poll_in_vain(void)
 
 static void abort_job(void)
 {
-    if (rank == CULPRIT)
+    if (rank == culprit)
         MPI_Abort(MPI_COMM_WORLD, 7);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
 static void crash(void)
 {
-    if (rank == CULPRIT) {
+    if (rank == culprit) {
         sleep(1);
         raise(SIGKILL);
     }
@@ -139,6 +144,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    culprit = size == 2 ? 1 : 5;
     reduce(MPI_COMM_WORLD);
     puts("ready");
     fflush(stdout);

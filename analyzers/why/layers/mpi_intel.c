@@ -1,4 +1,4 @@
-#include "why/layers/dapl_intel.h"
+#include "why/layers/mpi_intel.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@ enum { FIRST_RELEASE_WITHOUT_DAPL = 2019 };
 
 enum intel_mpi intel_mpi_of(const struct process *process)
 {
-    const char *name = process_detail(process, "mpi", "library", "value");
+    const char *name = mpi_library(process);
     if (!name || !g_str_has_prefix(name, "Intel"))
         return NOT_INTEL_MPI;
     const uint64_t release = g_ascii_strtoull(name + strcspn(name, "0123456789"), NULL, 10);
@@ -99,15 +99,12 @@ void intel_mpi_decide(const struct process *process, enum scope scope, enum fabr
         return;
     const struct call *failure = fabric == FABRIC_SHM ? NULL : last_failed_open(process);
     if (same_text(intel_mpi_fabric(process, scope), intel_name(fabric)) ||
-        (fabric != FABRIC_SHM && asks_for(process, intel_name(fabric)))) {
-        route->decided_by = DECIDED_SETTING;
-        route->reason = setting_describe(user_setting(process, "I_MPI_FABRICS"));
-    } else if (failure) {
-        route->decided_by = DECIDED_FALLBACK;
-        route->reason = intern_printf("no DAPL provider opened (dat_ia_openv failed with %s), and Intel MPI fell back",
-                                      failure->error);
-    } else if (fabric == FABRIC_DAPL) {
-        route->decided_by = DECIDED_PRIORITY;
-        route->reason = dapl_why_tried(process);
-    }
+        (fabric != FABRIC_SHM && asks_for(process, intel_name(fabric))))
+        route_decide(route, DECIDED_SETTING, setting_describe(user_setting(process, "I_MPI_FABRICS")));
+    else if (failure)
+        route_decide(route, DECIDED_FALLBACK,
+                     intern_printf("no DAPL provider opened (dat_ia_openv failed with %s), and Intel MPI fell back",
+                                   failure->error));
+    else if (fabric == FABRIC_DAPL)
+        route_decide(route, DECIDED_PRIORITY, dapl_why_tried(process));
 }

@@ -1,10 +1,8 @@
-/* How Intel MPI picks a fabric. Releases before 2019 have DAPL, OFA (plain verbs) and TCP; later ones only libfabric.
- */
-#ifndef WHY_DAPL_INTEL_H
-#define WHY_DAPL_INTEL_H
+/* How Intel MPI picks a fabric. Before 2019 it had DAPL, OFA (plain verbs) and TCP; since then only libfabric. */
+#ifndef WHY_MPI_INTEL_H
+#define WHY_MPI_INTEL_H
 
-#include "why/host.h"
-#include "why/layer.h"
+#include "why/layers/mpi.h"
 
 enum intel_mpi { NOT_INTEL_MPI, INTEL_MPI_WITH_DAPL, INTEL_MPI_CURRENT };
 
