@@ -42,7 +42,7 @@ static json_t *entry_json(const struct why *why)
 static const struct finding *worst_shown(const struct why *why)
 {
     FOR_EACH_POINTER(const struct finding, finding, why->findings)
-        if (!same_text(finding->fix, NO_FIX_NEEDED))
+        if (!finding->unnoticed)
             return finding;
     return NULL;
 }
