@@ -67,7 +67,7 @@ FT_INLINE uint64_t ft_now(void)
 /* Never negative, even if the clock stepped back. */
 FT_INLINE uint64_t ft_elapsed(uint64_t start, uint64_t end)
 {
-    return end > start ? end - start : 0;
+    return FT_LIKELY(end >= start) ? end - start : 0;
 }
 
 #endif

@@ -5,10 +5,12 @@
 
 #define FT_EXPORT __attribute__((visibility("default")))
 #define FT_INLINE static inline __attribute__((always_inline))
+#define FT_OUT_OF_LINE __attribute__((noinline))
 #define FT_COLD __attribute__((cold, noinline))
 #define FT_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define FT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define FT_UNPACK(...) __VA_ARGS__
 #define FT_COUNT(array) (sizeof(array) / sizeof *(array))
 
 /* One load from the thread pointer, which a preloaded library is entitled to. */

@@ -25,15 +25,17 @@ struct ft_map {
     size_t count;
 };
 
+#define FT_HASH_FACTOR UINT64_C(0x9E3779B97F4A7C15)
+
 FT_INLINE size_t ft_hash(uint64_t key)
 {
-    return (size_t)((key * UINT64_C(0x9E3779B97F4A7C15)) >> 36);
+    return (size_t)((key * FT_HASH_FACTOR) >> 36);
 }
 
 void *ft_map_search(struct ft_map *map, uint64_t key);
 
-/* NULL if absent. */
-FT_INLINE void *ft_map_get(struct ft_map *map, uint64_t key)
+/* The value if it is in the first place to look, as it usually is; else NULL. It calls nothing. */
+FT_INLINE void *ft_map_peek(struct ft_map *map, uint64_t key)
 {
     const unsigned version = atomic_load_explicit(&map->version, memory_order_acquire);
     struct ft_map_table *table = atomic_load_explicit(&map->table, memory_order_acquire);
@@ -41,10 +43,17 @@ FT_INLINE void *ft_map_get(struct ft_map *map, uint64_t key)
         return NULL;
     struct ft_map_slot *slot = &table->slots[ft_hash(key) & table->mask];
     void *value = atomic_load_explicit(&slot->value, memory_order_acquire);
-    if (FT_LIKELY((!value || atomic_load_explicit(&slot->key, memory_order_acquire) == key) &&
-                  atomic_load_explicit(&map->version, memory_order_relaxed) == (version & ~1U)))
+    if (FT_LIKELY(atomic_load_explicit(&slot->key, memory_order_acquire) == key) &&
+        FT_LIKELY(atomic_load_explicit(&map->version, memory_order_relaxed) == (version & ~1U)))
         return value;
-    return ft_map_search(map, key);
+    return NULL;
+}
+
+/* NULL if absent. */
+FT_INLINE void *ft_map_get(struct ft_map *map, uint64_t key)
+{
+    void *value = ft_map_peek(map, key);
+    return FT_LIKELY(value) || !map->table ? value : ft_map_search(map, key);
 }
 
 /* Adds or replaces; `value` is not NULL. False when out of memory. */

@@ -63,6 +63,10 @@ FT_INLINE ft_function *ft_next(struct ft_symbol *symbol)
 /* What the program would have called without us: a later preload's wrapper, else the library's function, else NULL. */
 #define FT_NEXT(wrapper) ((__typeof__(wrapper) *)ft_next(&ft_symbol_##wrapper))
 
+/* The same once FT_NEXT() has found it, else NULL: for a path that makes no other call. */
+#define FT_NEXT_IF_KNOWN(wrapper) \
+    ((__typeof__(wrapper) *)atomic_load_explicit(&ft_symbol_##wrapper.next, memory_order_relaxed))
+
 /* A function or variable of an already loaded library, or NULL; never a wrapper of ours. `version` may be NULL. */
 void *ft_lookup(const struct ft_library *library, const char *name, const char *version);
 

@@ -66,7 +66,8 @@ static bool give_id(struct ft_op *op)
     ops[id] = op;
     announce(op, id);
     /* If another thread was quicker, this id goes unused. */
-    atomic_compare_exchange_strong(&op->id, &(uint16_t){0}, (uint16_t)id);
+    ft_nesting unnamed = FT_LAYER_BIT(op->layer) << FT_NESTING_LAYER_SHIFT;
+    atomic_compare_exchange_strong(&op->nesting, &unnamed, unnamed | id);
     return true;
 }
 

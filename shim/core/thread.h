@@ -12,18 +12,22 @@
 
 enum { FT_MAX_OPS = 1024 };
 
+/* The calls that a thread is inside: the innermost one's id, and above it their layer bits and FT_IN_CONTROL_CALL. */
+typedef uint32_t ft_nesting;
+enum { FT_NESTING_LAYER_SHIFT = 16 };
+
 /* One function of a traced API. */
 struct ft_op {
-    _Atomic uint16_t id; /* 0 until first recorded */
+    _Atomic ft_nesting nesting; /* of a thread that is inside only this; its id is 0 until first recorded */
     uint8_t layer;
     uint8_t role;
     const char *name;
 };
 
 /* static struct ft_op send_op = FT_OP(MPI, SEND, "MPI_Send"); */
-#define FT_OP(layer, role, name)                  \
-    {                                             \
-        0, FT_LAYER_##layer, FT_ROLE_##role, name \
+#define FT_OP(layer, role, name)                                                                         \
+    {                                                                                                    \
+        FT_LAYER_BIT(FT_LAYER_##layer) << FT_NESTING_LAYER_SHIFT, FT_LAYER_##layer, FT_ROLE_##role, name \
     }
 
 struct ft_series {
@@ -39,16 +43,13 @@ struct ft_traffic_slot {
 };
 
 struct ft_sampler {
-    uint8_t skip;   /* calls to leave untimed before the next timed one */
-    uint8_t weight; /* how many calls that one stands for, less one */
-    uint8_t taken;  /* samples so far, up to FT_FIRST_TIMED */
+    uint32_t skip;   /* calls to leave untimed before the next timed one */
+    uint16_t weight; /* how many calls that one stands for, less one */
+    uint16_t taken;  /* samples so far, up to a limit */
 };
 
-enum { FT_SERIES_SLOTS = 2048, FT_TRAFFIC_SLOTS = 2048, FT_SLOWEST_KEPT = 8 };
-
-/* The calls that a thread is inside: the innermost one's id, and above it their layer bits and FT_IN_CONTROL_CALL. */
-typedef uint32_t ft_nesting;
-enum { FT_NESTING_LAYER_SHIFT = 16 };
+enum { FT_SLOT_BITS = 11, FT_SERIES_SLOTS = 1 << FT_SLOT_BITS, FT_TRAFFIC_SLOTS = 1 << FT_SLOT_BITS };
+enum { FT_SLOWEST_KEPT = 8 };
 
 struct ft_thread {
     ft_nesting nesting;
@@ -87,9 +88,14 @@ void ft_threads_forget(void);
 /* Whether any thread that has recorded something is still running. */
 bool ft_threads_alive(void);
 
+FT_INLINE ft_nesting ft_op_nesting(struct ft_op *op)
+{
+    return atomic_load_explicit(&op->nesting, memory_order_relaxed);
+}
+
 FT_INLINE uint16_t ft_op_id(struct ft_op *op)
 {
-    return atomic_load_explicit(&op->id, memory_order_relaxed);
+    return (uint16_t)ft_op_nesting(op);
 }
 
 /* This thread's state, with `op` known to the trace, or NULL if `op` is not being recorded. Starts the recorder. */

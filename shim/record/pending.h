@@ -45,7 +45,7 @@ FT_INLINE void ft_pending_link(struct ft_pending *pending, uint32_t number)
     struct ft_request *request = &pending->requests[number];
     uint32_t *newest = ft_pending_bucket(pending, request->key);
     request->next = number;
-    if (*newest) {
+    if (FT_UNLIKELY(*newest)) {
         request->next = pending->requests[*newest].next;
         pending->requests[*newest].next = number;
     }
@@ -99,8 +99,8 @@ FT_INLINE struct ft_request *ft_pending_unlink(struct ft_pending *pending, struc
     const uint32_t number = before->next;
     struct ft_request *request = &pending->requests[number];
     uint32_t *newest = ft_pending_bucket(pending, request->key);
-    if (*newest == number)
-        *newest = before == request ? 0 : (uint32_t)(before - pending->requests);
+    if (FT_LIKELY(*newest == number))
+        *newest = FT_LIKELY(before == request) ? 0 : (uint32_t)(before - pending->requests);
     before->next = request->next;
     request->next = pending->free;
     pending->free = number;
@@ -120,6 +120,18 @@ FT_INLINE struct ft_request *ft_pending_take(struct ft_pending *pending, uint64_
 {
     struct ft_request *before = ft_pending_before(pending, key);
     return before ? ft_pending_unlink(pending, before) : NULL;
+}
+
+/* Copies the oldest request with `key` and, with `take`, takes it out. False if there is none. */
+FT_INLINE bool ft_pending_copy(struct ft_pending *pending, uint64_t key, bool take, struct ft_request *copy)
+{
+    struct ft_request *before = ft_pending_before(pending, key);
+    if (FT_UNLIKELY(!before))
+        return false;
+    *copy = pending->requests[before->next]; /* first: a wide load stalls on a narrow store just before it */
+    if (take)
+        ft_pending_unlink(pending, before);
+    return true;
 }
 
 /* Takes out the newest request with `key`: for a post that failed after all. */

@@ -27,6 +27,11 @@ enum {
     FIRST_TIMED = 64,       /* calls of an operation that are all timed before sampling begins */
     SAMPLE_EVERY_NS = 8192, /* about how much of an operation's own time may pass between two samples */
     MAX_SAMPLE_GAP = 128,
+
+    /* An operation that has this many samples, and gets them this fast, is in a loop: there the gaps are longer. */
+    PLENTY_OF_SAMPLES = 4096,
+    LOOP_SAMPLE_NS = 100000,
+    LOOP_GAP_FACTOR = 4,
 };
 
 struct ft_profile {
@@ -49,6 +54,7 @@ struct ft_profile {
     struct ft_event_traffic spare_traffic;
     struct ft_event_thread spare_thread;
 
+    uint64_t sampled_ns[FT_MAX_OPS];
     struct ft_event_series *rows[MAX_SERIES];
     uint32_t cell_offsets[MAX_SERIES + 1][FT_BUCKETS];
 };
@@ -87,7 +93,7 @@ void ft_profile_abandon(struct ft_thread *thread)
 /* The slot with this key, or the free one where it would go. */
 static struct ft_series *series_slot(struct ft_thread *thread, uintptr_t site, uint64_t tag)
 {
-    size_t at = ft_series_home(site, tag);
+    size_t at = ft_home_slot(site + tag);
     while (thread->series[at].tag && (thread->series[at].tag != tag || thread->series[at].site != site))
         at = (at + 1) % FT_SERIES_SLOTS;
     return &thread->series[at];
@@ -197,7 +203,7 @@ uint32_t ft_profile_add_cell(struct ft_thread *thread, struct ft_series *series,
 
 static struct ft_traffic_slot *traffic_slot(struct ft_thread *thread, uint64_t key)
 {
-    size_t at = ft_series_home(0, key) % FT_TRAFFIC_SLOTS;
+    size_t at = ft_home_slot(key);
     while (thread->traffic[at].key && thread->traffic[at].key != key)
         at = (at + 1) % FT_TRAFFIC_SLOTS;
     return &thread->traffic[at];
@@ -246,16 +252,18 @@ void ft_profile_sample(struct ft_thread *thread, struct ft_series *series, struc
     ft_profile_time(thread, series, &key, &transfer, start_ns, end_ns, sampler->weight + 1U);
     if (thread->full)
         return;
-    if (sampler->taken < FIRST_TIMED) {
-        sampler->taken++;
+    if (sampler->taken < PLENTY_OF_SAMPLES && sampler->taken++ < FIRST_TIMED)
         return;
-    }
     /* A random gap cannot fall in step with the program's loops. Slow calls can afford to be timed more often. */
     const uint64_t ns = ft_elapsed(start_ns, end_ns);
-    const uint64_t longest = ns < SAMPLE_EVERY_NS / MAX_SAMPLE_GAP ? MAX_SAMPLE_GAP
-                             : ns < SAMPLE_EVERY_NS                ? SAMPLE_EVERY_NS / (uint32_t)ns
-                                                                   : 1;
-    sampler->skip = sampler->weight = (uint8_t)((next_random(thread) * longest) >> 32);
+    uint64_t longest = ns < SAMPLE_EVERY_NS / MAX_SAMPLE_GAP ? MAX_SAMPLE_GAP
+                       : ns < SAMPLE_EVERY_NS                ? SAMPLE_EVERY_NS / (uint32_t)ns
+                                                             : 1;
+    uint64_t *sampled_ns = &thread->profile->sampled_ns[key.op];
+    if (sampler->taken == PLENTY_OF_SAMPLES && end_ns - *sampled_ns < LOOP_SAMPLE_NS)
+        longest *= LOOP_GAP_FACTOR;
+    *sampled_ns = end_ns;
+    sampler->skip = sampler->weight = (uint16_t)((next_random(thread) * longest) >> 32);
 }
 
 static void keep_if_slowest(struct ft_thread *thread, const struct ft_event_operation *operation)

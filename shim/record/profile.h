@@ -47,20 +47,35 @@ void ft_profile_note(struct ft_thread *thread, struct ft_event_operation *operat
 void ft_profile_sample(struct ft_thread *thread, struct ft_series *series, struct ft_key key,
                        struct ft_transfer transfer, uint64_t start_ns, uint64_t end_ns);
 
-FT_INLINE size_t ft_series_home(uintptr_t site, uint64_t tag)
+/* The first place to look for a key. Only the top bits of such a product depend on all of the key's. */
+FT_INLINE size_t ft_home_slot(uint64_t key)
 {
-    return ft_hash(site + tag + (tag >> FT_TAG_KIND << 10)) % FT_SERIES_SLOTS;
+    return (size_t)((key * FT_HASH_FACTOR) >> (64 - FT_SLOT_BITS));
+}
+
+FT_INLINE uint64_t ft_series_tag(const struct ft_key *key, const struct ft_transfer *transfer)
+{
+    return key->op | (uint64_t)key->inside << FT_TAG_INSIDE | (uint64_t)key->kind << FT_TAG_KIND |
+           (uint64_t)ft_size_class_of(transfer->bytes) << FT_TAG_SIZE_CLASS |
+           (uint64_t)transfer->channel << FT_TAG_CHANNEL | atomic_load_explicit(&ft_paused_tag, memory_order_relaxed);
+}
+
+FT_INLINE struct ft_series *ft_series_home(struct ft_thread *thread, uintptr_t site, uint64_t tag)
+{
+    return &thread->series[ft_home_slot(site + tag)];
+}
+
+FT_INLINE bool ft_series_is(const struct ft_series *series, uintptr_t site, uint64_t tag)
+{
+    return FT_LIKELY(series->tag == tag) && FT_LIKELY(series->site == site);
 }
 
 FT_INLINE struct ft_series *ft_profile_count(struct ft_thread *thread, const struct ft_key *key,
                                              const struct ft_transfer *transfer)
 {
-    const uint64_t tag = key->op | (uint64_t)key->inside << FT_TAG_INSIDE | (uint64_t)key->kind << FT_TAG_KIND |
-                         (uint64_t)ft_size_class_of(transfer->bytes) << FT_TAG_SIZE_CLASS |
-                         (uint64_t)transfer->channel << FT_TAG_CHANNEL |
-                         atomic_load_explicit(&ft_paused_tag, memory_order_relaxed);
-    struct ft_series *series = &thread->series[ft_series_home(key->site, tag)];
-    if (FT_UNLIKELY(series->tag != tag || series->site != key->site))
+    const uint64_t tag = ft_series_tag(key, transfer);
+    struct ft_series *series = ft_series_home(thread, key->site, tag);
+    if (!ft_series_is(series, key->site, tag))
         series = ft_profile_find_series(thread, key->site, tag);
     struct ft_event_series *row = series->row;
     row->count++;
@@ -105,7 +120,7 @@ FT_INLINE struct ft_event_traffic *ft_profile_traffic(struct ft_thread *thread, 
     const uint64_t key = (uint32_t)peer | (uint64_t)enclosing << FT_TRAFFIC_ENCLOSING |
                          (uint64_t)channel << FT_TRAFFIC_CHANNEL | UINT64_C(1) << FT_TRAFFIC_IN_USE |
                          atomic_load_explicit(&ft_paused_tag, memory_order_relaxed);
-    const struct ft_traffic_slot *slot = &thread->traffic[ft_series_home(0, key) % FT_TRAFFIC_SLOTS];
+    const struct ft_traffic_slot *slot = &thread->traffic[ft_home_slot(key)];
     return FT_LIKELY(slot->key == key) ? slot->row : ft_profile_find_traffic(thread, key);
 }
 

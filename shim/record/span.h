@@ -32,13 +32,41 @@ struct ft_span {
     enum ft_timing timing;
 };
 
-FT_INLINE uint16_t ft_sample(struct ft_thread *thread, uint16_t op)
+#define FT_NO_TRANSFER (&(struct ft_transfer){.peer = FT_PEER_NONE})
+
+FT_INLINE void ft_span_enter(struct ft_span *span, struct ft_thread *thread, ft_nesting outer, ft_nesting own,
+                             uintptr_t site, enum ft_timing timing, uint16_t weight)
 {
-    struct ft_sampler *sampler = &thread->samplers[op];
-    if (FT_UNLIKELY(!sampler->skip))
-        return (uint16_t)(sampler->weight + 1);
-    sampler->skip--;
-    return 0;
+    *span = (struct ft_span){thread, 0, outer ? 0 : site, outer, (uint16_t)own, weight, timing};
+    thread->nesting = (outer & ~(ft_nesting)UINT16_MAX) | own;
+    if (timing != FT_TIME_SAMPLED || weight)
+        span->start_ns = ft_now();
+    if (FT_LIKELY(!outer)) {
+        struct ft_event_thread *row = thread->row;
+        row->op = span->op;
+        row->site = site;
+        if (timing == FT_TIME_ALWAYS)
+            row->since_ns = span->start_ns;
+        row->state = FT_THREAD_INSIDE;
+    }
+}
+
+/*
+ * Begins the usual call, which is not the first and is not in the timed sample, so that the compiler can leave out all
+ * that deals with those. False, with nothing changed, for any other: pass it to an FT_OUT_OF_LINE function.
+ */
+FT_INLINE bool ft_span_begin_usual(struct ft_span *span, struct ft_op *op, uintptr_t site, enum ft_timing timing)
+{
+    struct ft_thread *thread = ft_current_thread;
+    const ft_nesting own = ft_op_nesting(op);
+    if (FT_UNLIKELY(timing == FT_TIME_ALWAYS || !thread))
+        return false;
+    uint32_t *skip = &thread->samplers[(uint16_t)own].skip;
+    if (FT_UNLIKELY(!*skip))
+        return false;
+    --*skip;
+    ft_span_enter(span, thread, thread->nesting, own, site, timing, 0);
+    return true;
 }
 
 /* False if the call is not being recorded; then the span must not be ended. */
@@ -47,28 +75,26 @@ FT_INLINE bool ft_span_begin(struct ft_span *span, struct ft_op *op, uintptr_t s
     struct ft_thread *thread = ft_thread_for(op);
     if (FT_UNLIKELY(!thread))
         return false;
-    const ft_nesting outer = thread->nesting;
-    const uint16_t id = ft_op_id(op);
-    *span = (struct ft_span){.thread = thread, .site = outer ? 0 : site, .outer = outer, .op = id, .timing = timing};
-    span->weight = timing == FT_TIME_ALWAYS ? 1 : ft_sample(thread, id);
-    thread->nesting = (outer & ~(ft_nesting)UINT16_MAX) | FT_LAYER_BIT(op->layer) << FT_NESTING_LAYER_SHIFT | id;
-    if (timing != FT_TIME_SAMPLED || span->weight)
-        span->start_ns = ft_now();
-    if (!outer) {
-        struct ft_event_thread *row = thread->row;
-        row->op = id;
-        row->site = site;
-        if (timing == FT_TIME_ALWAYS)
-            row->since_ns = span->start_ns;
-        row->state = FT_THREAD_INSIDE;
+    const ft_nesting own = ft_op_nesting(op);
+    struct ft_sampler *sampler = &thread->samplers[(uint16_t)own];
+    uint16_t weight = 1;
+    if (timing != FT_TIME_ALWAYS) {
+        weight = FT_LIKELY(sampler->skip) ? 0 : sampler->weight + 1;
+        sampler->skip -= !weight;
     }
+    ft_span_enter(span, thread, thread->nesting, own, site, timing, weight);
     return true;
 }
+
+/* For a rare path that wants a pointer. Member by member, so that on the usual one the span can stay in registers. */
+#define FT_SPAN_COPY(span)                                                                              \
+    (&(const struct ft_span){(span)->thread, (span)->start_ns, (span)->site, (span)->outer, (span)->op, \
+                             (span)->weight, (span)->timing})
 
 /* Before a call that may block: what a hung thread will be seen to wait for. */
 FT_INLINE void ft_span_waits_for(const struct ft_span *span, int32_t peer, int32_t tag, uint32_t context)
 {
-    if (!span->outer) {
+    if (FT_LIKELY(!span->outer)) {
         span->thread->row->peer = peer;
         span->thread->row->tag = tag;
         span->thread->row->context = context;
@@ -89,7 +115,7 @@ FT_INLINE uint64_t ft_span_end_as(const struct ft_span *span, enum ft_kind kind,
         ft_profile_time(thread, series, &key, transfer, span->start_ns, end_ns, 1);
     else if (FT_UNLIKELY(span->weight))
         ft_profile_sample(thread, series, key, *transfer, span->start_ns, end_ns);
-    if (!span->outer) {
+    if (FT_LIKELY(!span->outer)) {
         struct ft_event_thread *row = thread->row;
         if (kind == FT_KIND_CALL) {
             row->since_ns = end_ns ? end_ns : span->start_ns;
@@ -114,7 +140,7 @@ FT_INLINE uint64_t ft_span_end(const struct ft_span *span, const struct ft_trans
 /* Ends a poll that found nothing. */
 FT_INLINE void ft_span_end_empty(const struct ft_span *span)
 {
-    ft_span_end_as(span, FT_KIND_EMPTY, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0);
+    ft_span_end_as(span, FT_KIND_EMPTY, FT_NO_TRANSFER, 0);
 }
 
 /* Ends a post that the library pushed back. */

@@ -94,8 +94,8 @@ static bool is_release(const struct completion *completion)
     return (completion->flags & FI_MULTI_RECV) && !(completion->flags & FI_RECV) && !completion->size;
 }
 
-OFI_OUT_OF_LINE static void complete_any(struct ofi_completion_queue *queue, struct ft_thread *thread,
-                                         const struct fi_cq_msg_entry *entry, uint64_t now_ns)
+FT_OUT_OF_LINE static void complete_any(struct ofi_completion_queue *queue, struct ft_thread *thread,
+                                        const struct fi_cq_msg_entry *entry, uint64_t now_ns)
 {
     const bool detailed = queue->entry_size > sizeof(struct fi_cq_entry);
     const struct completion completion = {entry->op_context, detailed ? entry->flags : 0, detailed ? entry->len : 0,
@@ -133,8 +133,8 @@ FT_INLINE bool complete_usual(struct ofi_completion_queue *queue, struct ft_thre
     return true;
 }
 
-OFI_OUT_OF_LINE static void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread,
-                                         const char *entries, size_t count, uint64_t now_ns)
+FT_OUT_OF_LINE static void complete_all(struct ofi_completion_queue *queue, struct ft_thread *thread,
+                                        const char *entries, size_t count, uint64_t now_ns)
 {
     for (size_t i = 0; i < count; i++) {
         const struct fi_cq_msg_entry *entry = (const void *)(entries + i * queue->entry_size);
@@ -151,7 +151,7 @@ FT_INLINE ssize_t end_read(const struct ft_span *span, struct ft_op *op, uintptr
         return result;
     }
     const uint64_t now_ns = ft_now();
-    ft_span_end_as(span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
+    ft_span_end_as(span, FT_KIND_CALL, FT_NO_TRANSFER, now_ns);
     ofi_lock(&queue->requests);
     if (result > 1 || !complete_usual(queue, span->thread, entries, now_ns))
         complete_all(queue, span->thread, entries, (size_t)result, now_ns);
@@ -189,7 +189,7 @@ void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uintptr_t si
 /* Most providers' `read` calls `readfrom` through the table, so letting that through comes first and is a bare jump. */
 #define DEFINE_READER(member, name, role, timing, parameters, arguments)                                          \
     static struct ft_op member##_op = FT_OP(LIBFABRIC, role, name);                                               \
-    OFI_OUT_OF_LINE static ssize_t general_##member(OFI_UNPACK parameters, uintptr_t site)                        \
+    FT_OUT_OF_LINE static ssize_t general_##member(FT_UNPACK parameters, uintptr_t site)                          \
     {                                                                                                             \
         struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                                \
         struct ft_span span;                                                                                      \
@@ -197,12 +197,12 @@ void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uintptr_t si
         const ssize_t result = OFI_REAL(cq, queue->table)->member arguments;                                      \
         return traced ? end_read(&span, &member##_op, site, queue, entries, result) : result;                     \
     }                                                                                                             \
-    OFI_OUT_OF_LINE static ssize_t quick_##member(OFI_UNPACK parameters, uintptr_t site)                          \
+    FT_OUT_OF_LINE static ssize_t usual_##member(FT_UNPACK parameters, uintptr_t site)                            \
     {                                                                                                             \
         struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                                \
         struct ft_span span;                                                                                      \
-        if (!ofi_quick_begin(&span, &member##_op, site, timing))                                                  \
-            return general_##member(OFI_UNPACK arguments, site);                                                  \
+        if (!ofi_span_begin_usual(&span, &member##_op, site, timing))                                             \
+            return general_##member(FT_UNPACK arguments, site);                                                   \
         return end_read(&span, &member##_op, site, queue, entries, OFI_REAL(cq, queue->table)->member arguments); \
     }                                                                                                             \
     static ssize_t wrap_##member parameters                                                                       \
@@ -210,7 +210,7 @@ void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uintptr_t si
         const struct ofi_completion_queue *queue = ofi_state(&fid->fid);                                          \
         if (ft_inside(FT_LAYER_LIBFABRIC))                                                                        \
             return OFI_REAL(cq, queue->table)->member arguments;                                                  \
-        return quick_##member(OFI_UNPACK arguments, FT_CALLER);                                                   \
+        return usual_##member(FT_UNPACK arguments, FT_CALLER);                                                    \
     }
 READERS(DEFINE_READER)
 
@@ -275,7 +275,7 @@ static ssize_t read_error(struct fid_cq *fid, struct fi_cq_err_entry *entry, uin
         ft_span_end_empty(&span); /* a probe that found no message */
         return result;
     }
-    ft_span_end_as(&span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
+    ft_span_end_as(&span, FT_KIND_CALL, FT_NO_TRANSFER, now_ns);
     /* A cancelled request never completed, and how long it waited says nothing. */
     if (known && entry->err != FI_ECANCELED)
         record(span.thread, &request, &completion, true, now_ns);

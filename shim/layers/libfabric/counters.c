@@ -63,7 +63,7 @@ static void observe(struct ofi_counter *counter, const struct ft_span *span, uin
     }
     ofi_unlock(&counter->requests);
     if (progress || span->timing == FT_TIME_ALWAYS)
-        ft_span_end_as(span, FT_KIND_CALL, OFI_NO_TRANSFER, now_ns);
+        ft_span_end_as(span, FT_KIND_CALL, FT_NO_TRANSFER, now_ns);
     else
         ft_span_end_empty(span);
 }

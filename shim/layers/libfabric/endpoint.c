@@ -216,7 +216,7 @@ static ssize_t cancel(fid_t fid, void *context)
     const bool traced = ofi_span_begin(&span, &op, FT_CALLER, FT_TIME_SAMPLED);
     const ssize_t result = OFI_REAL(ep, endpoint->tables[OFI_ops])->cancel(fid, context);
     if (traced)
-        ft_span_end(&span, OFI_NO_TRANSFER);
+        ft_span_end(&span, FT_NO_TRANSFER);
     return result;
 }
 

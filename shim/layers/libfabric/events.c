@@ -11,7 +11,7 @@ struct event_queue {
 static ssize_t end_read(const struct ft_span *span, struct ft_op *op, uintptr_t site, ssize_t result)
 {
     if (result > 0)
-        ft_span_end(span, OFI_NO_TRANSFER);
+        ft_span_end(span, FT_NO_TRANSFER);
     else
         ofi_end_fruitless_poll(span, op, site, result);
     return result;

@@ -53,11 +53,8 @@ ssize_t ofi_post_end(const struct ofi_post *post, struct ft_op *op, uintptr_t si
     return result;
 }
 
-void ofi_quick_post_failed(struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint, ft_nesting outer,
-                           struct ofi_requests *requests, uint64_t key, int result)
+void ofi_usual_post_failed(const struct ft_span *span, struct ft_op *op, uintptr_t site,
+                           const struct ofi_endpoint *endpoint, struct ofi_requests *requests, uint64_t key, int result)
 {
-    const struct ofi_post post = {.span = ofi_quick_span(ft_current_thread, ft_op_id(op), site, outer, FT_TIME_POST),
-                                  .requests = requests,
-                                  .key = key};
-    end_failed(&post, op, site, endpoint, result);
+    end_failed(&(struct ofi_post){.span = *span, .requests = requests, .key = key}, op, site, endpoint, result);
 }

@@ -87,8 +87,9 @@ FT_INLINE void ofi_post_accepted(const struct ofi_post *post, bool receive)
 }
 
 /* Takes only what the short path keeps across the provider's function. */
-FT_COLD void ofi_quick_post_failed(struct ft_op *op, uintptr_t site, const struct ofi_endpoint *endpoint,
-                                   ft_nesting outer, struct ofi_requests *requests, uint64_t key, int result);
+FT_COLD void ofi_usual_post_failed(const struct ft_span *span, struct ft_op *op, uintptr_t site,
+                                   const struct ofi_endpoint *endpoint, struct ofi_requests *requests, uint64_t key,
+                                   int result);
 
 #define OFI_ROLE_SENDING SEND
 #define OFI_ROLE_RECEIVING RECEIVE
@@ -102,34 +103,35 @@ FT_COLD void ofi_quick_post_failed(struct ft_op *op, uintptr_t site, const struc
 #define MESSAGE(bytes) bytes, message->addr, message->context, OFI_OWN_FLAGS, flags
 
 /* Defines the wrapper of one row of such a table. */
-#define OFI_DEFINE_POST(table, member, name, action, description, parameters, arguments)                            \
-    static struct ft_op table##_##member##_op = OFI_OP(OFI_ROLE_##action, name);                                    \
-    OFI_OUT_OF_LINE static ssize_t general_##table##_##member(OFI_UNPACK parameters, uintptr_t site)                \
-    {                                                                                                               \
-        struct ft_op *op = &table##_##member##_op;                                                                  \
-        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                       \
-        struct ofi_post post;                                                                                       \
-        const bool traced =                                                                                         \
-            ofi_post_begin(&post, op, site, endpoint, &(struct ofi_operation){OFI_##action, description});          \
-        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;                   \
-        return traced ? ofi_post_end(&post, op, site, endpoint, outcome) : outcome;                                 \
-    }                                                                                                               \
-    static ssize_t table##_##member parameters                                                                      \
-    {                                                                                                               \
-        struct ft_op *op = &table##_##member##_op;                                                                  \
-        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                       \
-        const struct ofi_operation posted = {OFI_##action, description};                                            \
-        struct ofi_post post;                                                                                       \
-        if (FT_UNLIKELY(endpoint->counters[OFI_##action]) ||                                                        \
-            !ofi_quick_begin(&post.span, op, FT_CALLER, ofi_timing_of(&posted)))                                    \
-            return general_##table##_##member(OFI_UNPACK arguments, FT_CALLER);                                     \
-        ofi_post_describe(&post, endpoint, &posted);                                                                \
-        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;                   \
-        if (FT_LIKELY(outcome >= 0))                                                                                \
-            ofi_post_accepted(&post, OFI_##action == OFI_RECEIVING);                                                \
-        else                                                                                                        \
-            ofi_quick_post_failed(op, FT_CALLER, endpoint, post.span.outer, post.requests, post.key, (int)outcome); \
-        return outcome;                                                                                             \
+#define OFI_DEFINE_POST(table, member, name, action, description, parameters, arguments)                      \
+    static struct ft_op table##_##member##_op = OFI_OP(OFI_ROLE_##action, name);                              \
+    FT_OUT_OF_LINE static ssize_t general_##table##_##member(FT_UNPACK parameters, uintptr_t site)            \
+    {                                                                                                         \
+        struct ft_op *op = &table##_##member##_op;                                                            \
+        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                 \
+        struct ofi_post post;                                                                                 \
+        const bool traced =                                                                                   \
+            ofi_post_begin(&post, op, site, endpoint, &(struct ofi_operation){OFI_##action, description});    \
+        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;             \
+        return traced ? ofi_post_end(&post, op, site, endpoint, outcome) : outcome;                           \
+    }                                                                                                         \
+    static ssize_t table##_##member parameters                                                                \
+    {                                                                                                         \
+        struct ft_op *op = &table##_##member##_op;                                                            \
+        struct ofi_endpoint *endpoint = ofi_state(&fid->fid);                                                 \
+        const struct ofi_operation posted = {OFI_##action, description};                                      \
+        struct ofi_post post;                                                                                 \
+        if (FT_UNLIKELY(endpoint->counters[OFI_##action]) ||                                                  \
+            !ofi_span_begin_usual(&post.span, op, FT_CALLER, ofi_timing_of(&posted)))                         \
+            return general_##table##_##member(FT_UNPACK arguments, FT_CALLER);                                \
+        ofi_post_describe(&post, endpoint, &posted);                                                          \
+        const ssize_t outcome = OFI_REAL(table, endpoint->tables[OFI_##table])->member arguments;             \
+        if (FT_LIKELY(outcome >= 0))                                                                          \
+            ofi_post_accepted(&post, OFI_##action == OFI_RECEIVING);                                          \
+        else                                                                                                  \
+            ofi_usual_post_failed(FT_SPAN_COPY(&post.span), op, FT_CALLER, endpoint, post.requests, post.key, \
+                                  (int)outcome);                                                              \
+        return outcome;                                                                                       \
     }
 
 #define OFI_POST_ENTRY(table, member, ...) .member = table##_##member,

@@ -47,19 +47,10 @@ FT_COLD void ofi_end_odd_poll(const struct ft_span *span, struct ft_op *op, uint
 
 FT_INLINE void ofi_end_fruitless_poll(const struct ft_span *span, struct ft_op *op, uintptr_t site, ssize_t result)
 {
-    if (FT_LIKELY(result == -FI_EAGAIN)) {
+    if (FT_LIKELY(result == -FI_EAGAIN))
         ft_span_end_empty(span);
-        return;
-    }
-    /* Member by member, so that on the usual path the span can stay in registers. */
-    const struct ft_span copy = {.thread = span->thread,
-                                 .start_ns = span->start_ns,
-                                 .site = span->site,
-                                 .outer = span->outer,
-                                 .op = span->op,
-                                 .weight = span->weight,
-                                 .timing = span->timing};
-    ofi_end_odd_poll(&copy, op, site, (int)result);
+    else
+        ofi_end_odd_poll(FT_SPAN_COPY(span), op, site, (int)result);
 }
 
 enum { OFI_MESSAGE_SIZE = 512 };

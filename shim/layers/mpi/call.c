@@ -97,7 +97,7 @@ int mpi_timed(struct mpi_call *call)
     if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
         return mpi_forward(call);
     ft_span_waits_for(&span, FT_PEER_NONE, 0, 0);
-    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, mpi_forward(call));
+    return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
 }
 
 int mpi_free_type(struct mpi_call *call)

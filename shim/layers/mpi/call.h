@@ -112,9 +112,14 @@ FT_INLINE bool mpi_is_traced(void)
     return atomic_load_explicit(&mpi_traced, memory_order_acquire);
 }
 
+FT_INLINE uintptr_t mpi_site_or(uintptr_t caller)
+{
+    return mpi_fortran_site ? mpi_fortran_site : caller;
+}
+
 FT_INLINE uintptr_t mpi_site(const struct mpi_call *call)
 {
-    return mpi_fortran_site ? mpi_fortran_site : call->site;
+    return mpi_site_or(call->site);
 }
 
 /* False if the call only passes through. Calls within a call are the library's own, or another tool's. */
@@ -147,12 +152,16 @@ FT_INLINE mpi_word *mpi_last_argument(const struct mpi_call *call)
     return &call->arguments[call->function->arity - 1];
 }
 
+FT_INLINE mpi_word mpi_status_or(mpi_word status, void *spare)
+{
+    return status == mpi_abi.status_ignore ? (mpi_word)spare : status;
+}
+
 /* Where the call will write its status, which is its last argument: in `spare`, if the program does not want it. */
 FT_INLINE const int *mpi_want_status(const struct mpi_call *call, void *spare)
 {
     mpi_word *status = mpi_last_argument(call);
-    if (*status == mpi_abi.status_ignore)
-        *status = (mpi_word)spare;
+    *status = mpi_status_or(*status, spare);
     return mpi_pointer(*status);
 }
 

@@ -1,4 +1,6 @@
 /* Starting, waiting for, testing and freeing requests. */
+#include "layers/mpi/completion.h"
+
 #include "layers/mpi/functions.h"
 #include "layers/mpi/requests.h"
 #include "record/journal.h"
@@ -8,14 +10,6 @@
 #include <string.h>
 
 enum { LEAST_CAPACITY = 64, MOST_CAPACITY_KEPT = 1 << 14 };
-
-/* Which of its requests a call completes, and so what its arguments are. */
-enum shape {
-    ONE, /* (request, [flag,] status) */
-    ALL, /* (count, requests, [flag,] statuses) */
-    ANY, /* (count, requests, index, [flag,] status) */
-    SOME /* (count, requests, count done, indices, statuses) */
-};
 
 /* A wait or test in progress. */
 struct completion {
@@ -150,19 +144,12 @@ static FT_COLD void complete_after_error(struct completion *completion, const in
     }
 }
 
-/* Whether a call that succeeded found anything done. */
-FT_INLINE bool is_done(const struct mpi_call *call, enum shape shape, enum ft_timing timing)
-{
-    const size_t flag = shape == ONE ? 1 : shape == ANY ? 3 : 2;
-    return timing == FT_TIME_ALWAYS || *(const int *)mpi_pointer(call->arguments[flag]) != 0;
-}
-
-FT_INLINE void complete_done(struct completion *completion, const mpi_word *arguments, enum shape shape,
+FT_INLINE void complete_done(struct completion *completion, const mpi_word *arguments, enum mpi_shape shape,
                              const int *statuses)
 {
-    const int *output = shape == ANY || shape == SOME ? mpi_pointer(arguments[2]) : NULL;
-    const int *indices = shape == SOME ? mpi_pointer(arguments[3]) : output;
-    const int done = shape == ALL ? (int)completion->count : shape == SOME ? *output : 1;
+    const int *output = shape == SHAPE_ANY || shape == SHAPE_SOME ? mpi_pointer(arguments[2]) : NULL;
+    const int *indices = shape == SHAPE_SOME ? mpi_pointer(arguments[3]) : output;
+    const int done = shape == SHAPE_ALL ? (int)completion->count : shape == SHAPE_SOME ? *output : 1;
     for (int i = 0; i < done; i++) {
         const size_t index = (size_t)(indices ? indices[i] : i);
         if (FT_LIKELY(index < completion->count))
@@ -188,6 +175,12 @@ static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *
         *counter += ft_elapsed(span->start_ns, end_ns) * span->weight;
 }
 
+FT_INLINE bool make_room(struct mpi_thread *thread, int count)
+{
+    return FT_LIKELY(thread && count > 0) &&
+           (FT_LIKELY((size_t)count <= thread->capacity) || resize(thread, (size_t)count + LEAST_CAPACITY));
+}
+
 FT_INLINE void copy_handles(struct mpi_thread *thread, mpi_word requests, size_t count)
 {
     if (count == 1)
@@ -196,41 +189,63 @@ FT_INLINE void copy_handles(struct mpi_thread *thread, mpi_word requests, size_t
         memcpy(thread->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
 }
 
-FT_INLINE int wait_or_test(struct mpi_call *call, enum shape shape, enum ft_timing timing)
+/* Ends a wait or test that failed or found something done. The thread has a copy of the handles from before it. */
+FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_span *span, struct mpi_thread *thread,
+                                   enum mpi_shape shape, int result)
+{
+    const int *statuses = mpi_pointer(*mpi_last_argument(call));
+    struct completion completion = {.span = span,
+                                    .thread = thread,
+                                    .requests = mpi_requests_of(call->arguments, shape),
+                                    .count = (size_t)mpi_request_count(call->arguments, shape),
+                                    .end_ns = ft_now()};
+    if (FT_LIKELY(result == 0))
+        complete_done(&completion, call->arguments, shape, statuses);
+    else
+        complete_after_error(&completion, shape == SHAPE_ALL ? statuses : NULL);
+    share_blocked_time(&completion);
+    if (FT_UNLIKELY(thread->capacity > MOST_CAPACITY_KEPT) && shape == SHAPE_ALL)
+        resize(thread, LEAST_CAPACITY);
+    return mpi_end(call, span, FT_NO_TRANSFER, completion.end_ns, result);
+}
+
+FT_INLINE int wait_or_test(struct mpi_call *call, enum mpi_shape shape, enum ft_timing timing)
 {
     struct ft_span span;
     if (!mpi_begin(call, &span, timing))
         return mpi_forward(call);
-    struct ft_transfer nothing = {.peer = FT_PEER_NONE};
     struct mpi_thread *thread = mpi_thread(&span);
-    const mpi_word requests = call->arguments[shape != ONE];
-    const int count = shape == ONE ? 1 : (int)call->arguments[0];
-    if (FT_UNLIKELY(!thread || !requests || count <= 0 ||
-                    ((size_t)count > thread->capacity && !resize(thread, (size_t)count + LEAST_CAPACITY))))
-        return mpi_end(call, &span, &nothing, 0, mpi_forward(call));
+    const mpi_word requests = mpi_requests_of(call->arguments, shape);
+    const int count = mpi_request_count(call->arguments, shape);
+    if (FT_UNLIKELY(!requests || !make_room(thread, count)))
+        return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
 
     copy_handles(thread, requests, (size_t)count);
     if (timing == FT_TIME_ALWAYS)
         publish_all(thread, requests, (size_t)count);
-    const int *statuses = mpi_want_status(call, thread->statuses);
+    mpi_want_status(call, thread->statuses);
     const int result = mpi_forward(call);
+    if (timing == FT_TIME_ALWAYS || FT_UNLIKELY(result != 0) || mpi_test_found(call->arguments, shape))
+        return end_with_completions(call, &span, thread, shape, result);
 
-    if (FT_LIKELY(result == 0) && !is_done(call, shape, timing)) {
-        const uint64_t end_ns = span.weight ? ft_now() : 0;
-        if (FT_UNLIKELY(span.weight))
-            note_polling(&span, thread, requests, (size_t)count, end_ns);
-        ft_span_end_as(&span, FT_KIND_EMPTY, &nothing, end_ns);
-        return result;
-    }
-    struct completion completion = {&span, thread, requests, (size_t)count, ft_now(), 0, false};
-    if (FT_LIKELY(result == 0))
-        complete_done(&completion, call->arguments, shape, statuses);
-    else
-        complete_after_error(&completion, shape == ALL ? statuses : NULL);
-    share_blocked_time(&completion);
-    if (FT_UNLIKELY(thread->capacity > MOST_CAPACITY_KEPT) && shape == ALL)
-        resize(thread, LEAST_CAPACITY);
-    return mpi_end(call, &span, &nothing, completion.end_ns, result);
+    const uint64_t end_ns = span.weight ? ft_now() : 0;
+    if (FT_UNLIKELY(span.weight))
+        note_polling(FT_SPAN_COPY(&span), thread, requests, (size_t)count, end_ns);
+    ft_span_end_as(&span, FT_KIND_EMPTY, FT_NO_TRANSFER, end_ns);
+    return result;
+}
+
+int mpi_end_single_test(struct mpi_single_test *test, struct ft_thread *recording, struct mpi_function *function,
+                        enum mpi_shape shape, int result)
+{
+    const struct mpi_call call = {function, NULL, test->site, test->arguments};
+    const struct ft_span span = {
+        .thread = recording, .site = test->site, .op = ft_op_id(&function->op), .timing = FT_TIME_SAMPLED};
+    struct mpi_thread *thread = mpi_thread(&span);
+    if (test->handle == mpi_abi.request_null || FT_UNLIKELY(!make_room(thread, 1)))
+        return mpi_end(&call, &span, FT_NO_TRANSFER, 0, result);
+    thread->handles[0] = test->handle;
+    return end_with_completions(&call, &span, thread, shape, result);
 }
 
 #define WAIT_AND_TEST(suffix, shape)                       \
@@ -243,13 +258,13 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum shape shape, enum ft_timi
         return wait_or_test(call, shape, FT_TIME_SAMPLED); \
     }
 
-WAIT_AND_TEST(all, ALL)
-WAIT_AND_TEST(any, ANY)
-WAIT_AND_TEST(some, SOME)
+WAIT_AND_TEST(all, SHAPE_ALL)
+WAIT_AND_TEST(any, SHAPE_ANY)
+WAIT_AND_TEST(some, SHAPE_SOME)
 
 int mpi_test(struct mpi_call *call)
 {
-    return wait_or_test(call, ONE, FT_TIME_SAMPLED);
+    return wait_or_test(call, SHAPE_ONE, FT_TIME_SAMPLED);
 }
 
 /* The commonest has a shorter path: its request is certain to end, so it is taken out beforehand. */
@@ -272,7 +287,7 @@ int mpi_wait(struct mpi_call *call)
     uint64_t *counter = is_pending ? finish(&span, &request, status, result != 0, end_ns) : NULL;
     if (counter)
         *counter += ft_elapsed(span.start_ns, end_ns);
-    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, end_ns, result);
+    return mpi_end(call, &span, FT_NO_TRANSFER, end_ns, result);
 }
 
 /* A poll that frees nothing: (request or window, flag, ...). */
@@ -283,8 +298,8 @@ int mpi_look(struct mpi_call *call)
         return mpi_forward(call);
     ft_span_waits_for(&span, FT_PEER_NONE, 0, 0);
     const int result = mpi_forward(call);
-    if (result != 0 || is_done(call, ONE, FT_TIME_SAMPLED))
-        return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, result);
+    if (result != 0 || mpi_test_found(call->arguments, SHAPE_ONE))
+        return mpi_end(call, &span, FT_NO_TRANSFER, 0, result);
     ft_span_end_empty(&span);
     return result;
 }
@@ -318,8 +333,7 @@ int mpi_start(struct mpi_call *call)
     const mpi_word requests = *mpi_last_argument(call);
     const int count = call->function->arity == 1 ? 1 : (int)call->arguments[0];
     struct ft_transfer total = {.peer = FT_PEER_NONE};
-    if (!thread || !requests || count <= 0 ||
-        ((size_t)count > thread->capacity && !resize(thread, (size_t)count + LEAST_CAPACITY)))
+    if (!requests || !make_room(thread, count))
         return mpi_end(call, &span, &total, 0, mpi_forward(call));
 
     copy_handles(thread, requests, (size_t)count);
@@ -349,5 +363,5 @@ int mpi_free_request(struct mpi_call *call)
     struct ft_request request;
     if (thread && mpi_find_request(thread, handle, true, &request))
         finish(&span, &request, NULL, false, span.start_ns);
-    return mpi_end(call, &span, &(struct ft_transfer){.peer = FT_PEER_NONE}, 0, mpi_forward(call));
+    return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
 }

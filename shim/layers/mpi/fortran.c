@@ -8,8 +8,8 @@
 #define PARAMETERS MPI_REPEAT_14(MPI_PARAMETER)
 #define ARGUMENTS MPI_REPEAT_14(MPI_PARAMETER_NAME)
 
-static __attribute__((noinline)) int call_binding(ft_function *_Atomic *slot, const char *name, uintptr_t site,
-                                                  const mpi_word *arguments)
+static FT_OUT_OF_LINE int call_binding(ft_function *_Atomic *slot, const char *name, uintptr_t site,
+                                       const mpi_word *arguments)
 {
     ft_function *next = mpi_next(slot, name, site);
     const uintptr_t outer_site = mpi_fortran_site;
@@ -31,4 +31,4 @@ static __attribute__((noinline)) int call_binding(ft_function *_Atomic *slot, co
 /* mpif.h and `use mpi`; `use mpi_f08`; and MPICH's `use mpi_f08` for a function that takes a buffer. */
 #define BINDINGS(Name, name, ...) BINDING(mpi_##name##_) BINDING(mpi_##name##_f08_) BINDING(mpi_##name##_f08ts_)
 
-MPI_FUNCTIONS(BINDINGS, BINDINGS)
+MPI_FUNCTIONS(BINDINGS, BINDINGS, BINDINGS)

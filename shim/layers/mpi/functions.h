@@ -3,7 +3,8 @@
  *
  *     X(C name, Fortran name, number of C arguments, role, handler, members of struct mpi_function...)
  *
- * A row that starts with W instead also has a large-count twin, MPI_name_c.
+ * A row that starts with W instead also has a large-count twin, MPI_name_c. One that starts with T is a test of
+ * requests, and ends with its enum mpi_shape.
  */
 #ifndef FT_MPI_FUNCTIONS_H
 #define FT_MPI_FUNCTIONS_H
@@ -59,15 +60,15 @@ mpi_handler mpi_set_error_handler; /* weak_references.c */
     X(Improbe,           improbe,            6, POLL, mpi_iprobe, .made = 4) \
     W(Buffer_detach,     buffer_detach,      2, WAIT, mpi_timed,)
 
-#define MPI_COMPLETION_FUNCTIONS(X) \
+#define MPI_COMPLETION_FUNCTIONS(X, T) \
     X(Wait,               wait,               2, WAIT,  mpi_wait,) \
     X(Waitall,            waitall,            3, WAIT,  mpi_waitall,) \
     X(Waitany,            waitany,            4, WAIT,  mpi_waitany,) \
     X(Waitsome,           waitsome,           5, WAIT,  mpi_waitsome,) \
-    X(Test,               test,               3, POLL,  mpi_test,) \
-    X(Testall,            testall,            4, POLL,  mpi_testall,) \
-    X(Testany,            testany,            5, POLL,  mpi_testany,) \
-    X(Testsome,           testsome,           5, POLL,  mpi_testsome,) \
+    T(Test,               test,               3, POLL,  mpi_test, SHAPE_ONE) \
+    T(Testall,            testall,            4, POLL,  mpi_testall, SHAPE_ALL) \
+    T(Testany,            testany,            5, POLL,  mpi_testany, SHAPE_ANY) \
+    T(Testsome,           testsome,           5, POLL,  mpi_testsome, SHAPE_SOME) \
     X(Request_get_status, request_get_status, 3, POLL,  mpi_look,) \
     X(Start,              start,              1, OTHER, mpi_start,) \
     X(Startall,           startall,           2, OTHER, mpi_start,) \
@@ -180,9 +181,9 @@ mpi_handler mpi_set_error_handler; /* weak_references.c */
     MPI_FILE(X, set_info, 2) MPI_FILE(X, set_atomicity, 2) MPI_FILE(X, preallocate, 2) MPI_FILE(X, seek_shared, 3) \
     MPI_FILE_TRANSFERS(X, W, read) MPI_FILE_TRANSFERS(X, W, write)
 
-#define MPI_FUNCTIONS(X, W) \
-    MPI_LIFETIME_FUNCTIONS(X) MPI_MESSAGE_FUNCTIONS(X, W) MPI_COMPLETION_FUNCTIONS(X) MPI_COLLECTIVE_FUNCTIONS(X, W) \
-    MPI_COMMUNICATOR_FUNCTIONS(X) MPI_ONE_SIDED_FUNCTIONS(X, W) MPI_FILE_FUNCTIONS(X, W)
+#define MPI_FUNCTIONS(X, W, T) \
+    MPI_LIFETIME_FUNCTIONS(X) MPI_MESSAGE_FUNCTIONS(X, W) MPI_COMPLETION_FUNCTIONS(X, T) \
+    MPI_COLLECTIVE_FUNCTIONS(X, W) MPI_COMMUNICATOR_FUNCTIONS(X) MPI_ONE_SIDED_FUNCTIONS(X, W) MPI_FILE_FUNCTIONS(X, W)
 
 /* clang-format on */
 

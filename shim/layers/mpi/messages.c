@@ -188,7 +188,7 @@ FT_INLINE int probe(struct mpi_call *call, enum ft_timing timing)
         ft_span_traffic(&span, 0, peer)->receive_ns += ft_elapsed(span.start_ns, end_ns) * span.weight;
     if (found || result != 0)
         return mpi_end(call, &span, &(struct ft_transfer){.peer = peer}, end_ns, result);
-    ft_span_end_as(&span, FT_KIND_EMPTY, &(struct ft_transfer){.peer = FT_PEER_NONE}, end_ns);
+    ft_span_end_as(&span, FT_KIND_EMPTY, FT_NO_TRANSFER, end_ns);
     return result;
 }
 

@@ -105,12 +105,9 @@ FT_INLINE void mpi_keep_request(const struct ft_span *span, mpi_word handle, con
 FT_INLINE bool mpi_request_of(struct mpi_thread *thread, mpi_word handle, bool take, struct ft_request *copy)
 {
     mpi_lock_requests(thread);
-    const struct ft_request *request =
-        take ? ft_pending_take(&thread->pending, handle) : ft_pending_find(&thread->pending, handle);
-    if (request)
-        *copy = *request;
+    const bool found = ft_pending_copy(&thread->pending, handle, take, copy);
     mpi_unlock_requests(thread);
-    return request != NULL;
+    return found;
 }
 
 bool mpi_request_of_others(const struct mpi_thread *self, mpi_word handle, bool take, struct ft_request *copy);

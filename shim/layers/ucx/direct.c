@@ -28,7 +28,7 @@ FT_INLINE void end_send(const struct ft_span *span, struct ft_op *op, uint8_t ch
 {
     const struct ft_transfer transfer = {.bytes = result < 0 ? 0 : bytes, .peer = FT_PEER_NONE, .channel = channel};
     if (FT_UNLIKELY(result < 0)) {
-        ft_ucx_post_failed(op, *span, transfer, (ucs_status_t)result);
+        ft_ucx_post_failed(op, span, transfer.bytes, transfer.peer, transfer.channel, (ucs_status_t)result);
         return;
     }
     ft_span_sent(span, channel, FT_PEER_NONE, bytes);

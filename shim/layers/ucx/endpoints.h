@@ -31,16 +31,22 @@ FT_INLINE struct ft_ucx_route ft_ucx_route_of(const struct ft_ucx_endpoint *endp
 
 FT_COLD void ft_ucx_add_endpoint(ucp_ep_h ep);
 
+FT_INLINE bool ft_ucx_route_if_settled(const struct ft_ucx_endpoint *endpoint, enum ft_ucx_protocol protocol,
+                                       struct ft_ucx_route *route)
+{
+    if (FT_UNLIKELY(!endpoint) || FT_UNLIKELY(!atomic_load_explicit(&endpoint->settled, memory_order_acquire)))
+        return false;
+    *route = ft_ucx_route_of(endpoint, protocol);
+    return true;
+}
+
 /* Before a send. If this is false, ask ft_ucx_settle() after it. */
 FT_INLINE bool ft_ucx_find_route(ucp_ep_h ep, enum ft_ucx_protocol protocol, struct ft_ucx_route *route)
 {
     const struct ft_ucx_endpoint *endpoint = ft_map_get(&ft_ucx_endpoints, (uintptr_t)ep);
     if (FT_UNLIKELY(!endpoint))
         ft_ucx_add_endpoint(ep);
-    if (FT_UNLIKELY(!endpoint || !atomic_load_explicit(&endpoint->settled, memory_order_acquire)))
-        return false;
-    *route = ft_ucx_route_of(endpoint, protocol);
-    return true;
+    return ft_ucx_route_if_settled(endpoint, protocol, route);
 }
 
 /* The route of a send that returned `result`. Its channel is called "unknown" while the lanes cannot be read. */

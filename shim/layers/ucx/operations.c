@@ -5,18 +5,18 @@
 #define POSTER(name, role, shape) static struct ft_ucx_poster name##_poster = {FT_OP(UCX, role, #name), FT_UCX_##shape}
 #define MESSAGE(...) ((struct ft_ucx_message){__VA_ARGS__})
 
-void ft_ucx_post_failed(struct ft_op *op, struct ft_span span, struct ft_transfer transfer, ucs_status_t status)
+void ft_ucx_post_failed(struct ft_op *op, const struct ft_span *span, uint64_t bytes, int32_t peer, uint8_t channel,
+                        ucs_status_t status)
 {
     if (status == UCS_ERR_NO_RESOURCE) {
-        ft_span_end_refused(&span, transfer.channel);
+        ft_span_end_refused(span, channel);
         return;
     }
     struct ft_details details;
     ft_details_clear(&details);
-    ft_detail(&details, "bytes", "%zu", (size_t)transfer.bytes);
-    transfer.failed = true;
-    ft_span_end(&span, &transfer);
-    ft_ucx_report(op, span.site, status, &details);
+    ft_detail(&details, "bytes", "%zu", (size_t)bytes);
+    ft_span_end(span, &(struct ft_transfer){.bytes = bytes, .peer = peer, .channel = channel, .failed = true});
+    ft_ucx_report(op, span->site, status, &details);
 }
 
 FT_INLINE ucp_datatype_t datatype_of(const ucp_request_param_t *param)
@@ -45,6 +45,17 @@ struct watched_param {
 /* Fields that later releases added lie past the end of our struct, so parameters that have any are left as they are. */
 enum { LATER_FIELDS = UCP_OP_ATTR_FLAG_NO_IMM_CMPL - 2 * UCP_OP_ATTR_FIELD_MEMH };
 
+/* A program built with older headers has a shorter struct, so these are read only if they are set. */
+FT_INLINE void copy_last_fields(ucp_request_param_t *copy, const ucp_request_param_t *param)
+{
+    if (param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE)
+        copy->memory_type = param->memory_type;
+    if (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)
+        copy->recv_info = param->recv_info;
+    if (param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMH)
+        copy->memh = param->memh;
+}
+
 FT_INLINE const ucp_request_param_t *watch(struct ft_ucx_post *post, const ucp_request_param_t *param,
                                            struct watched_param *watched, enum ft_ucx_shape shape)
 {
@@ -57,20 +68,19 @@ FT_INLINE const ucp_request_param_t *watch(struct ft_ucx_post *post, const ucp_r
     if (FT_UNLIKELY(!post->relayed))
         return param;
 
-    /* A program built with older headers has a shorter struct, so the last fields are read only if they are set. */
     ucp_request_param_t *copy = &watched->param;
-    *copy = (ucp_request_param_t){
-        .op_attr_mask = mask | UCP_OP_ATTR_FIELD_CALLBACK,
-        .flags = param->flags,
-        .request = param->request,
-        .cb.send = (ucp_send_nbx_callback_t)callback,
-        .datatype = param->datatype,
-        .user_data = param->user_data,
-        .reply_buffer = param->reply_buffer,
-        .memory_type = mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE ? param->memory_type : UCS_MEMORY_TYPE_HOST,
-        .recv_info.length = mask & UCP_OP_ATTR_FIELD_RECV_INFO ? param->recv_info.length : NULL,
-        .memh = mask & UCP_OP_ATTR_FIELD_MEMH ? param->memh : NULL,
-    };
+    copy->op_attr_mask = mask | UCP_OP_ATTR_FIELD_CALLBACK;
+    copy->flags = param->flags;
+    copy->request = param->request;
+    copy->cb.send = (ucp_send_nbx_callback_t)callback;
+    copy->datatype = param->datatype;
+    copy->user_data = param->user_data;
+    copy->reply_buffer = param->reply_buffer;
+    copy->memory_type = UCS_MEMORY_TYPE_HOST;
+    copy->recv_info.length = NULL;
+    copy->memh = NULL;
+    if (FT_UNLIKELY(mask & (UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FIELD_RECV_INFO | UCP_OP_ATTR_FIELD_MEMH)))
+        copy_last_fields(copy, param);
     if (shape == FT_UCX_TAG_INFO && !(mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
         watched->tag_info.length = post->bytes; /* stays so on releases that do not fill it in */
         watched->received = &watched->tag_info.length;
@@ -88,22 +98,33 @@ FT_INLINE bool is_delegated(void)
     return true;
 }
 
+#define POST_WITH_PARAM(name, shape, arguments, length)                             \
+    struct watched_param watched;                                                   \
+    param = watch(&post, param, &watched, FT_UCX_##shape);                          \
+    ucs_status_ptr_t result = FT_NEXT(name) arguments;                              \
+    ft_ucx_post_end(&post, result, watched.received ? watched.received : (length)); \
+    return result
+
 /* A call whose last argument is `param`. `length` points to what a receive got at once, or is NULL. */
-#define NBX(name, role, shape, parameters, arguments, message, length)                               \
-    POSTER(name, role, shape);                                                                       \
-    FT_INTERPOSE(ft_ucp, name);                                                                      \
-    FT_EXPORT ucs_status_ptr_t name parameters                                                       \
-    {                                                                                                \
-        struct ft_ucx_post post;                                                                     \
-        if (is_delegated() || !param ||                                                              \
-            !ft_ucx_post_begin(&post, &name##_poster, FT_CALLER, with_param(MESSAGE message, param), \
-                               datatype_of(param)))                                                  \
-            return FT_NEXT(name) arguments;                                                          \
-        struct watched_param watched;                                                                \
-        param = watch(&post, param, &watched, FT_UCX_##shape);                                       \
-        ucs_status_ptr_t result = FT_NEXT(name) arguments;                                           \
-        ft_ucx_post_end(&post, result, watched.received ? watched.received : (length));              \
-        return result;                                                                               \
+#define NBX(name, role, shape, parameters, arguments, message, length)                                               \
+    POSTER(name, role, shape);                                                                                       \
+    FT_INTERPOSE(ft_ucp, name);                                                                                      \
+    static FT_OUT_OF_LINE ucs_status_ptr_t general_##name(FT_UNPACK parameters, uintptr_t site)                      \
+    {                                                                                                                \
+        struct ft_ucx_post post;                                                                                     \
+        if (is_delegated() || !param ||                                                                              \
+            !ft_ucx_post_begin(&post, &name##_poster, site, with_param(MESSAGE message, param), datatype_of(param))) \
+            return FT_NEXT(name) arguments;                                                                          \
+        POST_WITH_PARAM(name, shape, arguments, length);                                                             \
+    }                                                                                                                \
+    FT_EXPORT ucs_status_ptr_t name parameters                                                                       \
+    {                                                                                                                \
+        struct ft_ucx_post post;                                                                                     \
+        if (FT_UNLIKELY(ft_ucx_delegating) || FT_UNLIKELY(!param) ||                                                 \
+            !ft_ucx_post_begin_usual(&post, &name##_poster, FT_CALLER, with_param(MESSAGE message, param),           \
+                                     datatype_of(param), FT_ROLE_##role == FT_ROLE_RECEIVE))                         \
+            return general_##name(FT_UNPACK arguments, FT_CALLER);                                                   \
+        POST_WITH_PARAM(name, shape, arguments, length);                                                             \
     }
 
 /* An older call, which takes its callback as `cb`. */
@@ -142,20 +163,27 @@ FT_INLINE bool is_delegated(void)
 #define STATUS(...) STATUS_MEANING(UCS_OK, __VA_ARGS__)
 
 /* A call that looks for work without blocking, and returns zero if there is none. */
-#define POLL(type, name, parameters, arguments)                              \
-    static struct ft_op name##_op = FT_OP(UCX, POLL, #name);                 \
-    FT_INTERPOSE(ft_ucp, name);                                              \
-    FT_EXPORT type name parameters                                           \
-    {                                                                        \
-        struct ft_span span;                                                 \
-        if (!ft_span_begin(&span, &name##_op, FT_CALLER, FT_TIME_SAMPLED))   \
-            return FT_NEXT(name) arguments;                                  \
-        type result = FT_NEXT(name) arguments;                               \
-        if (result)                                                          \
-            ft_span_end(&span, &(struct ft_transfer){.peer = FT_PEER_NONE}); \
-        else                                                                 \
-            ft_span_end_empty(&span);                                        \
-        return result;                                                       \
+#define POLL(type, name, parameters, arguments)                                                        \
+    static struct ft_op name##_op = FT_OP(UCX, POLL, #name);                                           \
+    FT_INTERPOSE(ft_ucp, name);                                                                        \
+    static FT_OUT_OF_LINE type general_##name(FT_UNPACK parameters, uintptr_t site)                    \
+    {                                                                                                  \
+        struct ft_span span;                                                                           \
+        if (!ft_span_begin(&span, &name##_op, site, FT_TIME_SAMPLED))                                  \
+            return FT_NEXT(name) arguments;                                                            \
+        type result = FT_NEXT(name) arguments;                                                         \
+        ft_span_end_as(&span, result ? FT_KIND_CALL : FT_KIND_EMPTY, FT_NO_TRANSFER, 0);               \
+        return result;                                                                                 \
+    }                                                                                                  \
+    FT_EXPORT type name parameters                                                                     \
+    {                                                                                                  \
+        __typeof__(name) *next = FT_NEXT_IF_KNOWN(name);                                               \
+        struct ft_span span;                                                                           \
+        if (FT_UNLIKELY(!next) || !ft_span_begin_usual(&span, &name##_op, FT_CALLER, FT_TIME_SAMPLED)) \
+            return general_##name(FT_UNPACK arguments, FT_CALLER);                                     \
+        type result = next arguments;                                                                  \
+        ft_span_end_as(&span, result ? FT_KIND_CALL : FT_KIND_EMPTY, FT_NO_TRANSFER, 0);               \
+        return result;                                                                                 \
     }
 
 #define PARAM const ucp_request_param_t *param

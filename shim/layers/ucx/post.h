@@ -33,8 +33,13 @@ struct ft_ucx_post {
     bool generic, relayed, settled;
 };
 
-FT_COLD void ft_ucx_post_failed(struct ft_op *op, struct ft_span span, struct ft_transfer transfer,
-                                ucs_status_t status);
+FT_COLD void ft_ucx_post_failed(struct ft_op *op, const struct ft_span *span, uint64_t bytes, int32_t peer,
+                                uint8_t channel, ucs_status_t status);
+
+FT_INLINE bool ft_ucx_is_brief(struct ft_ucx_message message, uint64_t bytes)
+{
+    return message.ep && !message.always_timed && bytes <= FT_UCX_BRIEF_BYTES;
+}
 
 FT_INLINE bool ft_ucx_post_begin(struct ft_ucx_post *post, struct ft_ucx_poster *poster, uintptr_t site,
                                  struct ft_ucx_message message, ucp_datatype_t datatype)
@@ -51,8 +56,30 @@ FT_INLINE bool ft_ucx_post_begin(struct ft_ucx_post *post, struct ft_ucx_poster 
     post->generic = ft_ucx_is_generic(datatype);
     if (FT_UNLIKELY(post->generic))
         ft_ucx_packed_size = 0;
-    const bool is_brief = message.ep && !message.always_timed && post->bytes <= FT_UCX_BRIEF_BYTES && !post->generic;
+    const bool is_brief = ft_ucx_is_brief(message, post->bytes) && !post->generic;
     return ft_span_begin(&post->span, &poster->op, site, is_brief ? FT_TIME_SAMPLED : FT_TIME_POST);
+}
+
+/*
+ * The same for the usual post, a receive or a brief send that is outside the timed sample, with no call and a timing
+ * that the compiler knows. False, with nothing changed, for any other.
+ */
+FT_INLINE bool ft_ucx_post_begin_usual(struct ft_ucx_post *post, struct ft_ucx_poster *poster, uintptr_t site,
+                                       struct ft_ucx_message message, ucp_datatype_t datatype, bool receives)
+{
+    if (FT_UNLIKELY(!ft_ucx_is_contiguous(datatype)))
+        return false;
+    *post = (struct ft_ucx_post){.poster = poster,
+                                 .route = {.peer = FT_PEER_NONE},
+                                 .bytes = message.header_bytes + ft_ucx_bytes(message.buffer, message.count, datatype),
+                                 .settled = true};
+    if (receives)
+        return ft_span_begin_usual(&post->span, &poster->op, site, FT_TIME_POST);
+    post->ep = message.ep;
+    return FT_LIKELY(ft_ucx_is_brief(message, post->bytes)) &&
+           ft_ucx_route_if_settled(ft_map_peek(&ft_ucx_endpoints, (uintptr_t)message.ep), message.protocol,
+                                   &post->route) &&
+           ft_span_begin_usual(&post->span, &poster->op, site, FT_TIME_SAMPLED);
 }
 
 /* What to give UCX in place of the program's callback. */
@@ -91,7 +118,8 @@ FT_INLINE void ft_ucx_post_end(const struct ft_ucx_post *post, ucs_status_ptr_t 
     transfer.channel = transfer.bytes < route.bulk_from ? route.channel : route.bulk_channel;
     transfer.peer = route.peer;
     if (FT_UNLIKELY(UCS_PTR_IS_ERR(result))) {
-        ft_ucx_post_failed(&post->poster->op, *span, transfer, UCS_PTR_STATUS(result));
+        ft_ucx_post_failed(&post->poster->op, FT_SPAN_COPY(span), transfer.bytes, transfer.peer, transfer.channel,
+                           UCS_PTR_STATUS(result));
         return;
     }
     if (post->ep)
@@ -101,7 +129,7 @@ FT_INLINE void ft_ucx_post_end(const struct ft_ucx_post *post, ucs_status_ptr_t 
     if (!result) {
         transfer.bytes = received ? *received : transfer.bytes;
         ft_ucx_complete_at_once(span, &transfer, end_ns);
-    } else if (post->relayed) {
+    } else if (FT_LIKELY(post->relayed)) {
         ft_ucx_follow(result, post->poster, span, &transfer, post->settled ? NULL : post->ep);
     }
 }

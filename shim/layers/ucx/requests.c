@@ -2,10 +2,6 @@
 
 #include "core/recorder.h"
 #include "layers/ucx/endpoints.h"
-#include "record/pending.h"
-
-/* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
-enum { TABLES = 64, PAGE_BITS = 12, CACHE_LINE = 64 };
 
 /* In a request's `flags`. */
 enum {
@@ -15,17 +11,10 @@ enum {
 
 static struct ft_map unsettled_endpoints;
 
-static struct {
-    _Alignas(CACHE_LINE) struct ft_pending requests;
-} tables[TABLES];
+struct ft_ucx_table ft_ucx_tables[1 << FT_UCX_TABLE_BITS];
 
 /* Readies a thread that has so far only run callbacks. */
 static struct ft_op callback_op = FT_OP(UCX, OTHER, "ucp_callback");
-
-FT_INLINE struct ft_pending *table_of(const void *request)
-{
-    return &tables[ft_hash((uintptr_t)request >> PAGE_BITS) % TABLES].requests;
-}
 
 FT_INLINE void complete(struct ft_thread *thread, const struct ft_request *request, ucs_status_t status,
                         uint64_t length, uint64_t now_ns)
@@ -49,23 +38,19 @@ FT_INLINE void complete(struct ft_thread *thread, const struct ft_request *reque
     }
 }
 
-void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
-                   const struct ft_transfer *transfer, ucp_ep_h unsettled)
+void ft_ucx_follow_any(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
+                       const struct ft_transfer *transfer, ucp_ep_h unsettled)
 {
     const bool listed = FT_UNLIKELY(unsettled) && ft_map_put(&unsettled_endpoints, (uintptr_t)request, unsettled);
-    struct ft_pending *table = table_of(request);
+    struct ft_pending *table = ft_ucx_table_of(request);
     ft_biased_lock(&table->lock);
     /* An entry that is older than this post is what an earlier use of the request's memory left behind. */
-    const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
-    const bool completed = found && found->flags & COMPLETED_EARLY && found->start_ns >= span->start_ns;
-    const struct ft_request early = completed ? *found : (struct ft_request){0};
-    struct ft_request *added = ft_pending_add(table, (uintptr_t)request, span, transfer);
-    if (added) {
-        added->user = (uintptr_t)poster;
-        added->flags = listed ? ON_UNSETTLED : 0;
-        if (!added->start_ns)
-            added->start_ns = ft_now();
-    }
+    struct ft_request early = {0};
+    const bool completed = ft_pending_copy(table, (uintptr_t)request, true, &early) && early.flags & COMPLETED_EARLY &&
+                           early.start_ns >= span->start_ns;
+    struct ft_request *added = ft_ucx_add_request(table, request, poster, span, transfer);
+    if (added && listed)
+        added->flags = ON_UNSETTLED;
     if (!completed || !added) {
         ft_biased_unlock(&table->lock);
         return;
@@ -75,17 +60,16 @@ void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_
     complete(span->thread, &posted, (ucs_status_t)early.peer, early.bytes, early.start_ns);
 }
 
-static void note_completion(void *request, ucs_status_t status, uint64_t length)
+static FT_OUT_OF_LINE void note_any_completion(void *request, ucs_status_t status, uint64_t length)
 {
     struct ft_thread *thread = ft_thread_for(&callback_op);
     if (FT_UNLIKELY(!thread))
         return;
     const uint64_t now_ns = ft_now();
-    struct ft_pending *table = table_of(request);
+    struct ft_pending *table = ft_ucx_table_of(request);
     ft_biased_lock(&table->lock);
-    const struct ft_request *found = ft_pending_take(table, (uintptr_t)request);
-    if (found && !(found->flags & COMPLETED_EARLY)) {
-        const struct ft_request posted = *found;
+    struct ft_request posted;
+    if (ft_pending_copy(table, (uintptr_t)request, true, &posted) && !(posted.flags & COMPLETED_EARLY)) {
         ft_biased_unlock(&table->lock);
         complete(thread, &posted, status, length, now_ns);
         return;
@@ -97,11 +81,29 @@ static void note_completion(void *request, ucs_status_t status, uint64_t length)
     ft_biased_unlock(&table->lock);
 }
 
+/* Records the success of a request that has no flags. False, with nothing changed, for any other. */
+FT_INLINE bool note_usual_completion(void *request, enum ft_ucx_shape shape, uint64_t length)
+{
+    struct ft_thread *thread = ft_current_thread;
+    if (FT_UNLIKELY(!thread))
+        return false;
+    struct ft_pending *table = ft_ucx_table_of(request);
+    ft_biased_lock(&table->lock);
+    struct ft_request *before = ft_pending_before(table, (uintptr_t)request);
+    const bool is_usual = FT_LIKELY(before) && FT_LIKELY(!table->requests[before->next].flags);
+    if (is_usual) {
+        const struct ft_request *posted = ft_pending_unlink(table, before);
+        ft_complete(thread, posted, shape == FT_UCX_NO_LENGTH ? posted->bytes : length, false, ft_now());
+    }
+    ft_biased_unlock(&table->lock);
+    return is_usual;
+}
+
 /* UCX never calls the callback of a request that is freed before it completes. */
 FT_INTERPOSE(ft_ucp, ucp_request_free);
 FT_EXPORT void ucp_request_free(void *request)
 {
-    struct ft_pending *table = table_of(request);
+    struct ft_pending *table = ft_ucx_table_of(request);
     if (__atomic_load_n(&table->count, __ATOMIC_RELAXED)) {
         ft_biased_lock(&table->lock);
         const struct ft_request *found = ft_pending_find(table, (uintptr_t)request);
@@ -115,15 +117,16 @@ FT_EXPORT void ucp_request_free(void *request)
 /* Every kind of UCX callback takes these arguments or fewer, all in registers. */
 typedef void any_callback(void *request, ucs_status_t status, void *third, void *fourth);
 
-static __attribute__((noinline)) void relay(void *request, ucs_status_t status, void *third, void *fourth,
-                                            const struct ft_ucx_relay *bound)
+static FT_OUT_OF_LINE void relay(void *request, ucs_status_t status, void *third, void *fourth,
+                                 const struct ft_ucx_relay *bound)
 {
     uint64_t length = 0;
     if (status == UCS_OK && bound->shape == FT_UCX_TAG_INFO)
         length = ((const ucp_tag_recv_info_t *)third)->length;
     else if (status == UCS_OK && bound->shape == FT_UCX_LENGTH)
         length = (uintptr_t)third;
-    note_completion(request, status, length);
+    if (FT_UNLIKELY(status != UCS_OK) || !note_usual_completion(request, bound->shape, length))
+        note_any_completion(request, status, length);
     if (bound->callback)
         ((any_callback *)bound->callback)(request, status, third, fourth);
 }
@@ -178,8 +181,8 @@ ft_function *ft_ucx_find_relay(struct ft_ucx_poster *poster, ft_function *callba
 
 static void forget_parents_requests(void)
 {
-    for (size_t i = 0; i < TABLES; i++)
-        tables[i].requests = (struct ft_pending){0};
+    for (size_t i = 0; i < FT_COUNT(ft_ucx_tables); i++)
+        ft_ucx_tables[i].requests = (struct ft_pending){0};
     unsettled_endpoints = (struct ft_map){0};
     ft_unlock(&binding);
 }

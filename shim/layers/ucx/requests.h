@@ -6,6 +6,7 @@
 #define FT_UCX_REQUESTS_H
 
 #include "layers/ucx/ucx.h"
+#include "record/pending.h"
 
 /* What a callback's third argument says of the length. */
 enum ft_ucx_shape { FT_UCX_NO_LENGTH, FT_UCX_TAG_INFO, FT_UCX_LENGTH };
@@ -32,11 +33,55 @@ FT_INLINE ft_function *ft_ucx_relay(struct ft_ucx_poster *poster, ft_function *c
     return FT_LIKELY(latest && latest->callback == callback) ? latest->relay : ft_ucx_find_relay(poster, callback);
 }
 
+/* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
+enum { FT_UCX_TABLE_BITS = 6, FT_UCX_PAGE_BITS = 12, FT_CACHE_LINE = 64 };
+
+struct ft_ucx_table {
+    _Alignas(FT_CACHE_LINE) struct ft_pending requests;
+};
+
+FT_SHARED struct ft_ucx_table ft_ucx_tables[1 << FT_UCX_TABLE_BITS];
+
+FT_INLINE struct ft_pending *ft_ucx_table_of(const void *request)
+{
+    return &ft_ucx_tables[(((uintptr_t)request >> FT_UCX_PAGE_BITS) * FT_HASH_FACTOR) >> (64 - FT_UCX_TABLE_BITS)]
+                .requests;
+}
+
+/* Adds `request` to its table, which is locked. */
+FT_INLINE struct ft_request *ft_ucx_add_request(struct ft_pending *table, void *request, struct ft_ucx_poster *poster,
+                                                const struct ft_span *span, const struct ft_transfer *transfer)
+{
+    struct ft_request *added = ft_pending_add(table, (uintptr_t)request, span, transfer);
+    if (FT_LIKELY(added)) {
+        added->user = (uintptr_t)poster;
+        if (span->timing == FT_TIME_SAMPLED && !span->weight)
+            added->start_ns = ft_now();
+    }
+    return added;
+}
+
+void ft_ucx_follow_any(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
+                       const struct ft_transfer *transfer, ucp_ep_h unsettled);
+
 /*
  * Follows `request`, which a post with a relay has just returned. Its callback may already have run. `unsettled` is
  * its endpoint if that is waiting to hear of a completion, else NULL.
  */
-void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
-                   const struct ft_transfer *transfer, ucp_ep_h unsettled);
+FT_INLINE void ft_ucx_follow(void *request, struct ft_ucx_poster *poster, const struct ft_span *span,
+                             const struct ft_transfer *transfer, ucp_ep_h unsettled)
+{
+    struct ft_pending *table = ft_ucx_table_of(request);
+    ft_biased_lock(&table->lock);
+    const bool is_usual = FT_LIKELY(!unsettled) && FT_LIKELY(!ft_pending_before(table, (uintptr_t)request));
+    if (is_usual)
+        ft_ucx_add_request(table, request, poster, span, transfer);
+    ft_biased_unlock(&table->lock);
+    if (!is_usual)
+        ft_ucx_follow_any(
+            request, poster, FT_SPAN_COPY(span),
+            &(struct ft_transfer){.bytes = transfer->bytes, .peer = transfer->peer, .channel = transfer->channel},
+            unsettled);
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include "layers/verbs/addresses.h"
 #include "layers/verbs/names.h"
 #include "layers/verbs/verbs.h"
+#include "record/poll.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,16 +16,12 @@ static struct ft_op next_poll_op = FT_OP(VERBS, POLL, "ibv_next_poll");
 static struct ft_op req_notify_op = FT_OP(VERBS, OTHER, "ibv_req_notify_cq");
 static struct ft_op get_cq_event_op = FT_OP(VERBS, WAIT, "ibv_get_cq_event");
 
-static const struct ft_transfer nothing = {.peer = FT_PEER_NONE};
-
 FT_INLINE bool take_request(struct ft_pending *table, uint64_t id, struct ft_request *request)
 {
     ft_biased_lock(&table->lock);
-    const struct ft_request *oldest = ft_pending_take(table, id);
-    if (FT_LIKELY(oldest))
-        *request = *oldest;
+    const bool found = ft_pending_copy(table, id, true, request);
     ft_biased_unlock(&table->lock);
-    return oldest != NULL;
+    return found;
 }
 
 /* `length` is NULL if the queue does not give lengths. It is only defined for receives in any case. */
@@ -120,11 +117,15 @@ static FT_COLD void poll_failed(const struct ft_span *span, struct ft_op *op, ui
 }
 
 /* Not inlined, so that an empty poll saves few registers. */
-static __attribute__((noinline)) void polled(const struct ft_span *span, struct ft_verbs_context *context,
-                                             const struct ibv_wc *completions, int count, uintptr_t caller)
+static FT_OUT_OF_LINE int polled(const struct ft_span *span, struct ft_verbs_context *context,
+                                 const struct ibv_wc *completions, int count, uintptr_t caller)
 {
+    if (FT_UNLIKELY(count < 0)) {
+        poll_failed(span, &poll_cq_op, caller, count);
+        return count;
+    }
     const uint64_t now_ns = ft_now();
-    ft_span_end_as(span, FT_KIND_CALL, &nothing, now_ns);
+    ft_span_end_as(span, FT_KIND_CALL, FT_NO_TRANSFER, now_ns);
     for (const struct ibv_wc *wc = completions; wc < completions + count; wc++) {
         struct ft_queue_pair *pair = ft_map_get(&context->pairs_by_number, wc->qp_num);
         if (FT_LIKELY(wc->status == IBV_WC_SUCCESS))
@@ -132,33 +133,41 @@ static __attribute__((noinline)) void polled(const struct ft_span *span, struct 
         else
             failed(&(struct poll){span, &poll_cq_op, caller, now_ns}, context, pair, wc);
     }
+    return count;
+}
+
+static FT_OUT_OF_LINE int general_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions, uintptr_t caller)
+{
+    struct ft_verbs_context *context = ft_verbs_known_context(cq->context);
+    struct ft_span span;
+    if (FT_UNLIKELY(!ft_span_begin(&span, &poll_cq_op, caller, FT_TIME_SAMPLED)))
+        return context->classic.poll_cq(cq, capacity, completions);
+    const int count = context->classic.poll_cq(cq, capacity, completions);
+    if (count != 0)
+        return polled(&span, context, completions, count, caller);
+    ft_span_end_empty(&span);
+    return 0;
 }
 
 int ft_verbs_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
 {
-    struct ft_verbs_context *context = ft_verbs_known_context(cq->context);
-    struct ft_span span;
-    if (FT_UNLIKELY(!ft_span_begin(&span, &poll_cq_op, FT_CALLER, FT_TIME_SAMPLED)))
-        return context->classic.poll_cq(cq, capacity, completions);
+    struct ft_verbs_context *context = ft_map_peek(&ft_verbs_contexts, (uintptr_t)cq->context);
+    struct ft_poll poll;
+    if (FT_UNLIKELY(!context) || !ft_poll_begin(&poll, &poll_cq_op, FT_CALLER))
+        return general_poll_cq(cq, capacity, completions, FT_CALLER);
     const int count = context->classic.poll_cq(cq, capacity, completions);
-    if (count == 0) {
-        ft_span_end_empty(&span);
-        return 0;
-    }
-    const struct ft_span copy = span; /* lets the compiler keep `span` in registers */
-    if (FT_LIKELY(count > 0))
-        polled(&copy, context, completions, count, FT_CALLER);
-    else
-        poll_failed(&copy, &poll_cq_op, FT_CALLER, count);
-    return count;
+    if (FT_UNLIKELY(count != 0))
+        return polled(FT_SPAN_COPY(&poll.span), context, completions, count, FT_CALLER);
+    ft_poll_end_empty(&poll);
+    return 0;
 }
 
 /* Records the completion that ibv_start_poll or ibv_next_poll has made the current one. */
-static __attribute__((noinline)) void advanced(const struct ft_span *span, struct ft_op *op, uintptr_t caller,
-                                               const struct ft_polled_queue *queue, struct ibv_cq_ex *cq)
+static FT_OUT_OF_LINE void advanced(const struct ft_span *span, struct ft_op *op, uintptr_t caller,
+                                    const struct ft_polled_queue *queue, struct ibv_cq_ex *cq)
 {
     const uint64_t now_ns = ft_now();
-    ft_span_end_as(span, FT_KIND_CALL, &nothing, now_ns);
+    ft_span_end_as(span, FT_KIND_CALL, FT_NO_TRANSFER, now_ns);
     const uint32_t number = queue->names_pairs ? cq->read_qp_num(cq) : 0;
     struct ft_queue_pair *pair =
         queue->names_pairs ? ft_map_get(&queue->context->pairs_by_number, number) : queue->any_pair;
@@ -216,7 +225,7 @@ int ft_verbs_req_notify_cq(struct ibv_cq *cq, int solicited_only)
         return context->classic.req_notify_cq(cq, solicited_only);
     const int result = context->classic.req_notify_cq(cq, solicited_only);
     if (result == 0)
-        ft_span_end(&span, &nothing);
+        ft_span_end(&span, FT_NO_TRANSFER);
     else
         poll_failed(&span, &req_notify_op, FT_CALLER, result);
     return result;
@@ -231,7 +240,7 @@ static int traced_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq *
         return FT_NEXT(traced_get_cq_event)(channel, cq, user);
     const int result = FT_NEXT(traced_get_cq_event)(channel, cq, user);
     if (result == 0)
-        ft_span_end(&span, &nothing);
+        ft_span_end(&span, FT_NO_TRANSFER);
     else if (errno == EAGAIN || errno == EINTR)
         ft_span_end_empty(&span);
     else

@@ -9,9 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 1000, MOST_THREADS = 64, SMALL_LOOPS = 500, LARGE_LOOPS = 2, LARGE = 64 << 10 };
+enum { ROUNDS = 1000, MOST_THREADS = 64, SMALL_LOOPS = 500, LARGE_LOOPS = 2, LARGE = 64 << 10, POLLS = 1000 };
 
-static const char *pattern;
 static int bytes;
 
 struct worker {
@@ -52,18 +51,48 @@ static int collective(MPI_Comm comm, char *out, char *in)
     return 1;
 }
 
+static int testing(MPI_Comm comm, char *out, char *in)
+{
+    MPI_Request request;
+    MPI_Irecv(in, bytes, MPI_BYTE, 0, 0, comm, &request);
+    for (int i = 0, index, done; i < POLLS; i++)
+        MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
+    MPI_Send(out, bytes, MPI_BYTE, 0, 0, comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return POLLS + 3;
+}
+
+static int probing(MPI_Comm comm, char *out, char *in)
+{
+    (void)out, (void)in;
+    for (int i = 0, found; i < POLLS; i++)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &found, MPI_STATUS_IGNORE);
+    return POLLS;
+}
+
+static const struct pattern {
+    const char *name;
+    int (*step)(MPI_Comm comm, char *out, char *in);
+    int loops;
+} patterns[] =
+    {
+        {"blocking", blocking, SMALL_LOOPS},
+        {"nonblocking", nonblocking, SMALL_LOOPS},
+        {"collective", collective, SMALL_LOOPS},
+        {"testing", testing, 2},
+        {"probing", probing, 2},
+},
+  *pattern;
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    int (*step)(MPI_Comm, char *, char *) = strcmp(pattern, "blocking") == 0      ? blocking
-                                            : strcmp(pattern, "nonblocking") == 0 ? nonblocking
-                                                                                  : collective;
     char *out = calloc(2, (size_t)bytes);
     for (int round = 0; round < ROUNDS; round++) {
         int calls = 0;
         const double start = now_ns();
-        for (int i = 0; i < (bytes < LARGE ? SMALL_LOOPS : LARGE_LOOPS); i++)
-            calls += step(worker->comm, out, out + bytes);
+        for (int i = 0; i < (bytes < LARGE ? pattern->loops : LARGE_LOOPS); i++)
+            calls += pattern->step(worker->comm, out, out + bytes);
         const double ns = (now_ns() - start) / calls;
         worker->best_ns = round == 0 || ns < worker->best_ns ? ns : worker->best_ns;
         worker->calls += calls;
@@ -76,9 +105,11 @@ int main(int argc, char **argv)
 {
     static struct worker workers[MOST_THREADS];
     const int threads = argc == 4 ? atoi(argv[3]) : 0;
-    if (threads < 1 || threads > MOST_THREADS)
+    for (size_t i = 0; threads && i < sizeof patterns / sizeof *patterns; i++)
+        if (strcmp(patterns[i].name, argv[1]) == 0)
+            pattern = &patterns[i];
+    if (!pattern || threads < 1 || threads > MOST_THREADS)
         return EXIT_FAILURE;
-    pattern = argv[1];
     bytes = atoi(argv[2]);
     int provided;
     MPI_Init_thread(&argc, &argv, threads > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
