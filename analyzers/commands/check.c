@@ -93,8 +93,10 @@ static int check(const struct request *request, const char *trace, bool json)
         (request->fabrics && !fabrics_parse(request->fabrics, &fabrics, &error)))
         return command_error(error);
     AUTO(budget) budget = request->budget ? budget_read(request->budget, &error) : NULL;
-    g_autoptr(GPtrArray) baseline = request->baseline && !error ? launches_open(request->baseline, &error) : NULL;
-    g_autoptr(GPtrArray) candidate = error ? NULL : launches_open(trace, &error);
+    const bool timed = request->budget || (request->baseline && !request->facts_only);
+    g_autoptr(GPtrArray) baseline =
+        request->baseline && !error ? launches_open(request->baseline, timed, &error) : NULL;
+    g_autoptr(GPtrArray) candidate = error ? NULL : launches_open(trace, timed, &error);
     if (error)
         return command_error(error);
 

@@ -73,9 +73,8 @@ int command_refuse(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    fprintf(stderr, "fabtrace: %s\n", intern_vprintf(format, arguments));
     va_end(arguments);
-    fprintf(stderr, "fabtrace: %s\n", intern(message));
     return EXIT_BAD_INPUT;
 }
 

@@ -65,8 +65,8 @@ static void add_amounts(struct page *page, const struct difference *first, const
 
 void diff_text(const GArray *differences, const struct launch *a, const struct launch *b, bool all, struct page *page)
 {
-    page_line(page, 0, STYLE_STRONG, "A  %s: %s, %s", a->id, launch_job(a), outcome_name(a->outcome));
-    page_line(page, 0, STYLE_STRONG, "B  %s: %s, %s", b->id, launch_job(b), outcome_name(b->outcome));
+    page_line(page, 0, STYLE_STRONG, "A  %s: %s, %s", a->id, a->job, outcome_name(a->outcome));
+    page_line(page, 0, STYLE_STRONG, "B  %s: %s, %s", b->id, b->job, outcome_name(b->outcome));
     if (a->gap)
         page_line(page, 0, STYLE_WARNING, "In A, %s.", a->gap);
     if (b->gap)

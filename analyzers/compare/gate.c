@@ -49,9 +49,8 @@ void gate_note(struct gate *gate, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    g_ptr_array_add(gate->notes, (void *)intern_vprintf(format, arguments));
     va_end(arguments);
-    g_ptr_array_add(gate->notes, (void *)intern(note));
 }
 
 static int worst_first(const void *a, const void *b)
@@ -72,18 +71,18 @@ enum gate_verdict gate_verdict(const struct gate *gate)
     return worst;
 }
 
-const char *gate_job_name(const struct gate *gate, const GPtrArray *job)
-{
-    const char *name = launch_job(job->pdata[0]);
-    FOR_EACH_POINTER(const struct launch, launch, gate->sides.launches[CANDIDATE])
-        if (launch_job(launch) != name)
-            return name;
-    return NULL;
-}
-
 static const struct launch *newest(const GPtrArray *launches)
 {
     return launches->pdata[launches->len - 1];
+}
+
+const char *gate_job_name(const struct gate *gate, const GPtrArray *job)
+{
+    const char *name = newest(job)->job;
+    FOR_EACH_POINTER(const struct launch, launch, gate->sides.launches[CANDIDATE])
+        if (launch->job != name)
+            return name;
+    return NULL;
 }
 
 static bool is_whole(const struct launch *launch)
@@ -105,7 +104,7 @@ static const GPtrArray *same_job(const GPtrArray *baseline_jobs, const GPtrArray
 {
     const struct launch *candidate = newest(job);
     FOR_EACH_POINTER(const GPtrArray, other, baseline_jobs)
-        if (launch_job(newest(other)) == launch_job(candidate))
+        if (newest(other)->job == candidate->job)
             return other;
     return NULL;
 }
@@ -121,8 +120,8 @@ static void add_unmatched(struct gate *gate, const struct launch *baseline, cons
 {
     gate_add(gate, &(struct change){
                        .metric = "job",
-                       .baseline = text_value(baseline ? launch_job(baseline) : NULL),
-                       .candidate = text_value(candidate ? launch_job(candidate) : NULL),
+                       .baseline = text_value(baseline ? baseline->job : NULL),
+                       .candidate = text_value(candidate ? candidate->job : NULL),
                        .verdict = GATE_INCONCLUSIVE,
                        .detail = detail,
                    });
@@ -136,7 +135,7 @@ static GArray *pair_jobs(struct gate *gate, const GPtrArray *baseline_jobs, cons
         const struct sides pair = {{baseline_jobs->pdata[0], candidate_jobs->pdata[0]}};
         const struct launch *before = newest(pair.launches[BASELINE]);
         const struct launch *after = newest(pair.launches[CANDIDATE]);
-        if (launch_job(before) == launch_job(after) || is_renamed(before, after))
+        if (before->job == after->job || is_renamed(before, after))
             g_array_append_val(pairs, pair);
         else
             add_unmatched(gate, before, after, "Different programs or rank counts are not compared.");

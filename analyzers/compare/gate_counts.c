@@ -65,7 +65,7 @@ void gate_compare_counts(struct gate *gate, const struct sides *job)
 {
     if (job->launches[BASELINE]->len < LAUNCHES_TO_SHOW_CONSTANCY) {
         gate_note(gate, "The counts of %s were not compared: that takes %d baseline launches.",
-                  launch_job(job->launches[CANDIDATE]->pdata[0]), LAUNCHES_TO_SHOW_CONSTANCY);
+                  ((const struct launch *)job->launches[CANDIDATE]->pdata[0])->job, LAUNCHES_TO_SHOW_CONSTANCY);
         return;
     }
     g_autoptr(GPtrArray) families = accounts_by(job, name_by_family, NULL);

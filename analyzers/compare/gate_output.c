@@ -25,9 +25,8 @@ static const char *side_summary(const struct gate *gate, enum side side)
     const GPtrArray *launches = gate->sides.launches[side];
     const struct launch *newest = launches->pdata[launches->len - 1];
     if (launches->len == 1)
-        return intern_printf("%s: %s (%s)", side_ids[side], newest->id, launch_job(newest));
-    return intern_printf("%s: %u launches, up to %s (%s)", side_ids[side], launches->len, newest->id,
-                         launch_job(newest));
+        return intern_printf("%s: %s (%s)", side_ids[side], newest->id, newest->job);
+    return intern_printf("%s: %u launches, up to %s (%s)", side_ids[side], launches->len, newest->id, newest->job);
 }
 
 /* "+20.1% (+18.0% to +22.3%)" */

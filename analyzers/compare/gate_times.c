@@ -81,7 +81,7 @@ static GPtrArray *comparable_baselines(struct gate *gate, const struct sides *jo
     }
     if (comparable->len < all->len)
         gate_note(gate, "Only %u of the %u baseline launches of %s have the candidate's CPU model, layout and mode.",
-                  comparable->len, all->len, launch_job(candidate));
+                  comparable->len, all->len, candidate->job);
     return g_steal_pointer(&comparable);
 }
 

@@ -25,11 +25,6 @@ const char *fabrics_text(unsigned fabrics)
     return fabrics ? intern(text->str) : NULL;
 }
 
-const char *launch_job(const struct launch *launch)
-{
-    return intern_printf("%s on %s", launch->program, format_plural((uint64_t)launch->ranks, "rank"));
-}
-
 const struct trait *launch_trait(const struct launch *launch, const char *name)
 {
     return g_hash_table_lookup(launch->traits, name);
@@ -242,7 +237,7 @@ struct launch *launch_summarise(const struct run *run)
     struct launch *launch = g_new(struct launch, 1);
     *launch = (struct launch){
         .id = run->id,
-        .program = run->program,
+        .job = intern_printf("%s on %s", run->program, format_plural((uint64_t)run->ranks, "rank")),
         .ranks = run->ranks,
         .hosts = (int)run->hosts->len,
         .outcome = run->outcome,
@@ -277,7 +272,7 @@ struct launch *launch_open(const char *trace, GError **error)
     return run ? launch_summarise(run) : NULL;
 }
 
-GPtrArray *launches_open(const char *trace, GError **error)
+GPtrArray *launches_open(const char *trace, bool with_percentiles, GError **error)
 {
     g_autoptr(GPtrArray) runs = find_runs(trace, error);
     if (!runs)
@@ -287,7 +282,11 @@ GPtrArray *launches_open(const char *trace, GError **error)
         AUTO(run) run = run_load(stored, error);
         if (!run)
             return NULL;
-        g_ptr_array_add(launches, launch_summarise(run));
+        struct launch *launch = launch_summarise(run);
+        if (!with_percentiles)
+            FOR_EACH(struct series, series, launch->series)
+                clear_series(series);
+        g_ptr_array_add(launches, launch);
     }
     return g_steal_pointer(&launches);
 }
@@ -297,11 +296,11 @@ GPtrArray *launches_by_job(const GPtrArray *launches)
     GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     FOR_EACH_POINTER(struct launch, launch, launches) {
-        GPtrArray *job = g_hash_table_lookup(by_name, launch_job(launch));
+        GPtrArray *job = g_hash_table_lookup(by_name, launch->job);
         if (!job) {
             job = g_ptr_array_new();
             g_ptr_array_add(jobs, job);
-            g_hash_table_insert(by_name, (void *)launch_job(launch), job);
+            g_hash_table_insert(by_name, (void *)launch->job, job);
         }
         g_ptr_array_add(job, launch);
     }

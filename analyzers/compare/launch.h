@@ -38,7 +38,8 @@ struct trait {
 enum { SCOPE_COUNT = SCOPE_BETWEEN_HOSTS + 1 };
 
 struct launch {
-    const char *id, *program;
+    const char *id;
+    const char *job;     /* "solver on 4 ranks": launches are compared if this is the same */
     const char *build;   /* the program's build id, or NULL */
     const char *sources; /* the names of the files that hold its call sites, or NULL */
     int ranks, hosts;
@@ -64,9 +65,12 @@ struct launch *launch_summarise(const struct run *run);
 void launch_free(struct launch *launch);
 DEFINE_AUTO(launch)
 
-/* The newest launch in `trace`; and all of them, oldest first. An unreadable one is an error. */
+/* The newest launch in `trace`. */
 struct launch *launch_open(const char *trace, GError **error);
-GPtrArray *launches_open(const char *trace, GError **error);
+
+/* All, oldest first; an unreadable one is an error. Without `with_percentiles` they drop their histograms, most of
+ * their size. */
+GPtrArray *launches_open(const char *trace, bool with_percentiles, GError **error);
 
 const struct trait *launch_trait(const struct launch *launch, const char *name);
 void launch_add_trait(struct launch *launch, const struct trait *trait);
@@ -76,9 +80,6 @@ void launch_add_facts(struct launch *launch, const struct run *run);
 
 /* Splits launches into arrays of one program and rank count each, in the order of their first launch. */
 GPtrArray *launches_by_job(const GPtrArray *launches);
-
-/* "solver on 4 ranks" */
-const char *launch_job(const struct launch *launch);
 
 /* "fabric between hosts" */
 const char *fabric_metric(enum scope scope);

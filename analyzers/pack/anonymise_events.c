@@ -47,14 +47,13 @@ static const char *anonymise_details(struct anonymiser *anonymiser, const char *
     return intern_lines(out->str);
 }
 
-/* Short arguments could be guessed from their hash. Equal ones stay equal. */
+/* Short arguments, a job's id or a host's name could be guessed from their hash. Equal ones stay equal, and 0 stays. */
 static uint64_t anonymise_hash(struct anonymiser *anonymiser, uint64_t hash)
 {
     void *key = GSIZE_TO_POINTER(hash);
-    if (!g_hash_table_contains(anonymiser->argument_hashes, key))
-        g_hash_table_insert(anonymiser->argument_hashes, key,
-                            GSIZE_TO_POINTER(g_hash_table_size(anonymiser->argument_hashes)));
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(anonymiser->argument_hashes, key));
+    if (hash && !g_hash_table_contains(anonymiser->hashes, key))
+        g_hash_table_insert(anonymiser->hashes, key, GSIZE_TO_POINTER(g_hash_table_size(anonymiser->hashes) + 1));
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(anonymiser->hashes, key));
 }
 
 /* The real id is a hash of the job's name or of FABTRACE_RUN. */
@@ -68,6 +67,7 @@ static const char *anonymise_launch(const struct anonymiser *anonymiser, const c
 static void anonymise_process(struct anonymiser *anonymiser, struct ft_event_process *process)
 {
     process->arguments_hash = anonymise_hash(anonymiser, process->arguments_hash);
+    process->world = anonymise_hash(anonymiser, process->world);
     process->run = anonymise_launch(anonymiser, process->run);
     process->job = anonymise_job(anonymiser, process->job);
     process->host = anonymise_host(anonymiser, intern(process->host));

@@ -28,7 +28,7 @@ struct anonymiser *anonymiser_new(void)
         .odd_paths = names_new(),
         .key = address_key_new(),
         .learnt = g_hash_table_new(NULL, NULL),
-        .argument_hashes = g_hash_table_new(NULL, NULL),
+        .hashes = g_hash_table_new(NULL, NULL),
     };
     for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
         anonymiser->rewritten[kind] = g_hash_table_new(NULL, NULL);
@@ -40,7 +40,7 @@ void anonymiser_free(struct anonymiser *anonymiser)
     names_free(anonymiser->names);
     names_free(anonymiser->odd_paths);
     g_hash_table_unref(anonymiser->learnt);
-    g_hash_table_unref(anonymiser->argument_hashes);
+    g_hash_table_unref(anonymiser->hashes);
     for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
         g_hash_table_unref(anonymiser->rewritten[kind]);
     g_free(anonymiser);

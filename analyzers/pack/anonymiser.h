@@ -16,7 +16,7 @@ struct anonymiser {
     struct address_key key;
     GHashTable *learnt;                     /* the set of details that were searched for names */
     GHashTable *rewritten[NAME_KIND_COUNT]; /* anonymise_text()'s results */
-    GHashTable *argument_hashes;
+    GHashTable *hashes;                     /* the numbers that stand in for them */
 };
 
 struct anonymiser *anonymiser_new(void);

@@ -8,9 +8,6 @@
 #include "trace/streams.h"
 #include "why/why.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 enum { WHY_COLUMNS = 110, PRIVATE_FOLDER = 0700 };
 
 struct packer {
@@ -18,7 +15,7 @@ struct packer {
     struct packed *packed;
     GHashTable *written;           /* the names so far */
     struct anonymiser *anonymiser; /* or NULL */
-    const char *mirror;            /* with an anonymiser: a folder that gets the runs too, to be diagnosed anew */
+    const char *mirror;            /* with an anonymiser: a folder that gets the profiles too, to be diagnosed anew */
     unsigned renamed;              /* how many runs */
 };
 
@@ -50,10 +47,6 @@ static bool put_operations(struct packer *packer, const char *folder, const char
     g_autofree char *name = g_build_filename(folder, file, NULL);
     if (!g_file_test(source, G_FILE_TEST_EXISTS) || !is_new(packer, name))
         return true;
-    g_autofree char *path = packer->mirror ? mirror_path(packer, name) : NULL;
-    g_autofree char *target = g_canonicalize_filename(source, NULL);
-    if (path && symlink(target, path) != 0)
-        return fail(error, "cannot write %s: %s", path, g_strerror(errno));
     return pack_put_file(packer->writer, name, source, error);
 }
 
@@ -64,10 +57,8 @@ static bool put_metadata(struct packer *packer, const char *folder, const char *
     g_autofree char *name = g_build_filename(folder, FT_METADATA_FILE, NULL);
     if (!is_new(packer, name))
         return true;
-    const size_t size = ft_metadata(NULL, 0, host, 0, process->identity.epoch_offset_ns);
-    g_autofree char *text = g_malloc(size + 1);
-    ft_metadata(text, size + 1, host, 0, process->identity.epoch_offset_ns);
-    return put_bytes(packer, name, text, size, error);
+    g_autofree char *text = metadata_text(host, process->identity.epoch_offset_ns);
+    return put_bytes(packer, name, text, strlen(text), error);
 }
 
 /* Enough for a reader to say what is wrong with the stream, and nothing of a file that is none. */

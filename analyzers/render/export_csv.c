@@ -145,7 +145,6 @@ void export_csv(struct output *output, const struct run *run, const char *table)
         add_list(output, run, found);
         return;
     }
-    const int64_t origin = run_start_time(run);
     FOR_EACH_POINTER(const struct process, process, run->processes)
-        history_visit(process, origin, add_happening, output);
+        history_visit(run, process, add_happening, output);
 }

@@ -12,7 +12,7 @@ enum { NS_PER_US = 1000 };
 
 struct writer {
     struct output *output;
-    int64_t origin;
+    const struct run *run;
     GHashTable *quoted; /* interned text, as a JSON string */
     uint64_t completions;
 
@@ -127,7 +127,7 @@ static void add_counter(struct writer *writer, const struct process *process, co
             const double share = percent((double)excess(point->call_ns, before->call_ns),
                                          (double)excess(point->time_ns, before->time_ns));
             begin_event(writer, 'C', intern_printf("thread %u", thread->index), thread->index,
-                        time_since(host_time(process->host, before->time_ns), writer->origin));
+                        run_time(writer->run, process->host, before->time_ns));
             g_string_append_printf(writer->output->text, ",\"args\":{\"%% in calls\":%" PRIu64 "}}",
                                    whole(MIN(share, 100)));
         }
@@ -147,14 +147,14 @@ static void add_process(struct writer *writer, const struct process *process)
         add_counter(writer, process, thread);
         last_thread = MAX(last_thread, thread->index);
     }
-    history_visit(process, writer->origin, add_happening, writer);
+    history_visit(writer->run, process, add_happening, writer);
     writer->threads_before += last_thread;
 }
 
 void export_perfetto(struct output *output, const struct run *run)
 {
     g_autoptr(GHashTable) quoted = g_hash_table_new_full(NULL, NULL, NULL, free);
-    struct writer writer = {.output = output, .origin = run_start_time(run), .quoted = quoted};
+    struct writer writer = {.output = output, .run = run, .quoted = quoted};
 
     /* The first event takes no comma before it. */
     g_string_append(output->text,

@@ -84,9 +84,8 @@ void page_line(struct page *page, int indent, enum style style, const char *form
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *paragraph = g_strdup_vprintf(format, arguments);
+    const char *rest = intern_vprintf(format, arguments);
     va_end(arguments);
-    const char *rest = intern(paragraph);
     int start = indent;
     do {
         g_autofree char *line = take_line(&rest, page->width - start);

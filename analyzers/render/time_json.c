@@ -148,7 +148,7 @@ static json_t *ranks_json(const struct timing *timing)
 {
     json_t *list = json_array();
     FOR_EACH(const struct rank_time, rank, timing->balance->ranks) {
-        if (!rank->process->selected || !balance_counts(timing->balance, rank))
+        if (!balance_counts(timing->balance, rank))
             continue;
         json_t *entry = json_pack("{s:i, s:s}", "rank", rank->process->rank, "host", rank->process->host->name);
         json_array_append_new(list, json_add_parts(entry, &rank->split));

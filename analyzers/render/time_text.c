@@ -344,7 +344,7 @@ static void add_ranks(const struct view *view)
     table_header(table, "Rank", "host", "computation", "waiting", "transfer", "computation's share");
     FOR_EACH(const struct rank_time, rank, balance->ranks) {
         const uint64_t *parts = rank->split.parts;
-        if (rank->process->selected && balance_counts(balance, rank))
+        if (balance_counts(balance, rank))
             table_row(table, intern_printf("%d", rank->process->rank), rank->process->host->name,
                       duration(parts[PART_COMPUTE]), duration(parts[PART_WAITING]), duration(parts[PART_TRANSFER]),
                       bar(parts[PART_COMPUTE], split_working_ns(&rank->split)));

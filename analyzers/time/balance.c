@@ -87,7 +87,7 @@ int balance_index(const struct balance *balance, int rank)
 
 bool balance_counts(const struct balance *balance, const struct rank_time *rank)
 {
-    return rank->has_mpi == balance->has_mpi;
+    return rank->process->selected && rank->has_mpi == balance->has_mpi;
 }
 
 int balance_total(const struct balance *balance, struct split *total)
@@ -95,7 +95,7 @@ int balance_total(const struct balance *balance, struct split *total)
     int count = 0;
     *total = (struct split){0};
     FOR_EACH(const struct rank_time, rank, balance->ranks) {
-        if (rank->process->selected && balance_counts(balance, rank)) {
+        if (balance_counts(balance, rank)) {
             split_add(total, &rank->split);
             count++;
         }

@@ -99,10 +99,10 @@ DEFINE_AUTO(balance)
 /* Where the process with this rank is among the run's processes, or -1. */
 int balance_index(const struct balance *balance, int rank);
 
-/* Whether a rank's time belongs in the run's totals: helpers of an MPI job do not. */
+/* Whether a rank's time belongs in the run's totals: it is selected, and no helper of an MPI job. */
 bool balance_counts(const struct balance *balance, const struct rank_time *rank);
 
-/* Adds up the selected processes that count, and returns their number. */
+/* Adds up the processes that count, and returns their number. */
 int balance_total(const struct balance *balance, struct split *total);
 
 /* Whether a series is time inside the program's own calls, between start-up and finalize and not paused. */

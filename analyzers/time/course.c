@@ -20,15 +20,13 @@ static bool is_worth_listing(const struct operation *operation, const struct tim
 
 void timing_add_slowest(struct timing *timing, const struct timing_options *options)
 {
-    const int64_t origin = run_start_time(timing->run);
     timing->slowest = g_array_new(false, false, sizeof(struct slow_operation));
     FOR_EACH_POINTER(const struct process, process, timing->run->processes) {
         FOR_EACH(const struct operation, operation, process->slowest) {
             if (!process->selected || !is_worth_listing(operation, options))
                 continue;
             const uint64_t start_ns = excess(operation->event.end_ns, operation->event.duration_ns);
-            const struct slow_operation slow = {process, operation,
-                                                time_since(host_time(process->host, start_ns), origin)};
+            const struct slow_operation slow = {process, operation, run_time(timing->run, process->host, start_ns)};
             keep_first(timing->slowest, SLOWEST_KEPT, &slow, compare_slowest);
         }
     }
@@ -37,20 +35,20 @@ void timing_add_slowest(struct timing *timing, const struct timing_options *opti
 struct spreader {
     GArray *course;
     const struct rank_time *rank;
-    int64_t origin;
+    const struct run *run;
 };
 
-static uint64_t run_time(const struct spreader *spreader, uint64_t time_ns)
+static uint64_t rank_run_time(const struct spreader *spreader, uint64_t time_ns)
 {
-    return time_since(host_time(spreader->rank->process->host, time_ns), spreader->origin);
+    return run_time(spreader->run, spreader->rank->process->host, time_ns);
 }
 
 /* Spreads what happened between two of a thread's points evenly over that time. */
 static void spread(const struct spreader *spreader, const struct ft_timeline_point *from,
                    const struct ft_timeline_point *to)
 {
-    const uint64_t begin_ns = run_time(spreader, MAX(from->time_ns, spreader->rank->begin_ns));
-    const uint64_t end_ns = run_time(spreader, MIN(to->time_ns, spreader->rank->end_ns));
+    const uint64_t begin_ns = rank_run_time(spreader, MAX(from->time_ns, spreader->rank->begin_ns));
+    const uint64_t end_ns = rank_run_time(spreader, MIN(to->time_ns, spreader->rank->end_ns));
     const struct rank_time *rank = spreader->rank;
     const uint64_t finalize_ns = rank->has_mpi && to->time_ns > rank->end_ns ? rank->split.parts[PART_FINALIZE] : 0;
     const double length_ns = (double)excess(MIN(to->time_ns, rank->end_ns), from->time_ns);
@@ -84,22 +82,17 @@ static void spread_rank(const struct spreader *spreader)
     }
 }
 
-static bool is_shown(const struct timing *timing, const struct rank_time *rank)
-{
-    return rank->process->selected && balance_counts(timing->balance, rank);
-}
-
 void timing_add_course(struct timing *timing)
 {
     timing->course = g_array_new(false, false, sizeof(struct interval));
-    struct spreader spreader = {.course = timing->course, .origin = run_start_time(timing->run)};
+    struct spreader spreader = {.course = timing->course, .run = timing->run};
     uint64_t begin_ns = UINT64_MAX;
     uint64_t end_ns = 0;
     FOR_EACH(const struct rank_time, rank, timing->balance->ranks) {
         spreader.rank = rank;
-        if (is_shown(timing, rank)) {
-            begin_ns = MIN(begin_ns, run_time(&spreader, rank->begin_ns));
-            end_ns = MAX(end_ns, run_time(&spreader, rank->end_ns));
+        if (balance_counts(timing->balance, rank)) {
+            begin_ns = MIN(begin_ns, rank_run_time(&spreader, rank->begin_ns));
+            end_ns = MAX(end_ns, rank_run_time(&spreader, rank->end_ns));
         }
     }
     const uint64_t length_ns = excess(end_ns, begin_ns) / INTERVALS;
@@ -111,7 +104,7 @@ void timing_add_course(struct timing *timing)
     }
     FOR_EACH(const struct rank_time, rank, timing->balance->ranks) {
         spreader.rank = rank;
-        if (is_shown(timing, rank))
+        if (balance_counts(timing->balance, rank))
             spread_rank(&spreader);
     }
 }

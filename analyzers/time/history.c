@@ -16,8 +16,8 @@ struct resolved {
 };
 
 struct walk {
+    const struct run *run;
     const struct process *process;
-    int64_t origin;
     happening_visitor *visit;
     void *data;
     GHashTable *calls; /* by duration: control calls are operations too, and must not show twice */
@@ -29,8 +29,8 @@ static void visit_between(struct walk *walk, struct happening *happening, uint64
 {
     const struct host *host = walk->process->host;
     happening->process = walk->process;
-    happening->start_ns = time_since(host_time(host, start_ns), walk->origin);
-    happening->end_ns = MAX(happening->start_ns, time_since(host_time(host, end_ns), walk->origin));
+    happening->start_ns = run_time(walk->run, host, start_ns);
+    happening->end_ns = MAX(happening->start_ns, run_time(walk->run, host, end_ns));
     if (happening->op && !walk->stopped)
         walk->stopped = !walk->visit(happening, walk->data);
 }
@@ -97,10 +97,10 @@ static void visit_open_call(struct walk *walk, const struct thread *thread)
     visit_between(walk, &happening, since_ns, process_last_seen_ns(walk->process));
 }
 
-void history_visit(const struct process *process, int64_t origin, happening_visitor *visit, void *data)
+void history_visit(const struct run *run, const struct process *process, happening_visitor *visit, void *data)
 {
     g_autoptr(GHashTable) calls = g_hash_table_new(g_int64_hash, g_int64_equal);
-    struct walk walk = {process, origin, visit, data, calls, false};
+    struct walk walk = {run, process, visit, data, calls, false};
     FOR_EACH_POINTER(const struct call, call, process->calls)
         visit_call(&walk, call);
 

@@ -22,8 +22,8 @@ typedef bool happening_visitor(const struct happening *happening, void *data);
 
 /*
  * Visits a process's control calls, failures and unfinished calls, and then each operation of a `full` trace or the
- * slowest of a profile. `origin` is run_start_time().
+ * slowest of a profile.
  */
-void history_visit(const struct process *process, int64_t origin, happening_visitor *visit, void *data);
+void history_visit(const struct run *run, const struct process *process, happening_visitor *visit, void *data);
 
 #endif

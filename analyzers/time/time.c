@@ -12,16 +12,6 @@ bool timing_wants(const struct timing_options *options, const struct op *op)
     return !options->operations;
 }
 
-int64_t run_start_time(const struct run *run)
-{
-    int64_t start = INT64_MAX;
-    FOR_EACH_POINTER(const struct process, process, run->processes) {
-        const int64_t started = host_time(process->host, process->identity.started_ns);
-        start = MIN(start, started);
-    }
-    return start;
-}
-
 uint64_t run_clock_uncertainty_ns(const struct run *run)
 {
     uint64_t uncertainty_ns = 0;

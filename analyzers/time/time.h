@@ -104,9 +104,6 @@ const char *kind_id(enum ft_kind kind);
 /* The peer of one operation as recorded: its rank in MPI, else its address; NULL if it has none. Interned. */
 const char *peer_name(const struct process *process, const struct op *op, int32_t peer);
 
-/* When the first process of the run started, in host_time(). */
-int64_t run_start_time(const struct run *run);
-
 /* How far apart the hosts' clocks may be: 0 on one host, UINT64_MAX if only their wall clocks align them. */
 uint64_t run_clock_uncertainty_ns(const struct run *run);
 

@@ -141,3 +141,9 @@ int64_t host_time(const struct host *host, uint64_t time_ns)
     const double drift_ns = host->clock_drift * span(host->clock_origin_ns, time_ns);
     return (int64_t)(time_ns + (uint64_t)host->clock_offset_ns + (uint64_t)(int64_t)drift_ns);
 }
+
+uint64_t run_time(const struct run *run, const struct host *host, uint64_t time_ns)
+{
+    const int64_t time = host_time(host, time_ns);
+    return time > (int64_t)run->started_epoch_ns ? (uint64_t)time - run->started_epoch_ns : 0;
+}

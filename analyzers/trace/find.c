@@ -166,7 +166,8 @@ static GPtrArray *runs_in(const char *const *folders, const char *name, bool is_
     struct search search = {.profiles = profiles, .foreign = foreign};
     for (const char *const *folder = folders; *folder; folder++)
         scan_from(&search, *folder);
-    if (!g_hash_table_size(profiles) && foreign->len) {
+    /* Nothing from a pack goes to libbabeltrace2, which may abort on it. */
+    if (!g_hash_table_size(profiles) && foreign->len && !is_copy) {
         const char *converted = scratch_folder(error);
         if (!converted || !lttng_convert(foreign, converted, error))
             return NULL;

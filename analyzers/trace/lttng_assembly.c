@@ -194,10 +194,8 @@ static void write_metadata(struct assembly *assembly, const char *folder, const 
     g_autofree char *path = g_build_filename(folder, FT_METADATA_FILE, NULL);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return;
-    const size_t size = ft_metadata(NULL, 0, identity->host, 0, identity->epoch_offset_ns);
-    g_autofree char *text = g_malloc(size + 1);
-    ft_metadata(text, size + 1, identity->host, 0, identity->epoch_offset_ns);
-    write_file(assembly, path, text, size);
+    g_autofree char *text = metadata_text(identity->host, identity->epoch_offset_ns);
+    write_file(assembly, path, text, strlen(text));
 }
 
 static void place_operations(struct assembly *assembly, const struct process_streams *process, char *profile_path)

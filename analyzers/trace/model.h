@@ -160,9 +160,9 @@ enum layer_state { LAYER_TRACED, LAYER_UNUSED, LAYER_BYPASSED, LAYER_DISABLED, L
 struct run {
     const char *id; /* its folder's name */
     const char *user, *program;
-    const char *job, *mpi; /* or NULL */
-    uint64_t started_epoch_ns, duration_ns;
-    int ranks; /* traced or not */
+    const char *job, *mpi;                  /* or NULL */
+    uint64_t started_epoch_ns, duration_ns; /* from when its first process started, in host_time() */
+    int ranks;                              /* traced or not */
     enum outcome outcome;
     enum layer_state layers[FT_LAYER_COUNT];
     uint64_t lost_events;
@@ -188,6 +188,9 @@ const char *layer_state_name(enum layer_state state);
 
 /* A time of the host's trace clock as nanoseconds since the epoch, comparable between hosts. */
 int64_t host_time(const struct host *host, uint64_t time_ns);
+
+/* The same as nanoseconds since the run started. */
+uint64_t run_time(const struct run *run, const struct host *host, uint64_t time_ns);
 
 /* Dictionary look-ups; NULL for an id or address that the process did not define. */
 const struct op *process_op(const struct process *process, unsigned id);

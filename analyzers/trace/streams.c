@@ -120,6 +120,14 @@ void profile_stream_append(GByteArray *stream, const struct ft_record *record)
     packet->content_bits = packet->packet_bits = 8 * (uint64_t)stream->len;
 }
 
+char *metadata_text(const char *host, int64_t epoch_offset_ns)
+{
+    const size_t size = ft_metadata(NULL, 0, host, NULL, epoch_offset_ns) + 1;
+    char *text = g_malloc(size);
+    ft_metadata(text, size, host, NULL, epoch_offset_ns);
+    return text;
+}
+
 bool has_own_metadata(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, FT_METADATA_FILE, NULL);

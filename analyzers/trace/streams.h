@@ -13,6 +13,9 @@ gssize stream_read_at(const char *path, void *bytes, size_t size, uint64_t offse
 /* Whether this is the header of a packet of stream `id` that we can read. The error says what it is instead. */
 bool packet_header_check(const struct ft_packet_header *header, enum ft_stream_id id, GError **error);
 
+/* The metadata file of a host, made from the schema. */
+char *metadata_text(const char *host, int64_t epoch_offset_ns);
+
 /* Whether a host's folder has a metadata file that the built-in writer made. */
 bool has_own_metadata(const char *folder);
 

@@ -100,13 +100,19 @@ const char *intern_lines(const char *text)
     return intern_printable(text, true);
 }
 
+const char *intern_vprintf(const char *format, va_list arguments)
+{
+    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
+    return intern(formatted);
+}
+
 const char *intern_printf(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    const char *text = intern_vprintf(format, arguments);
     va_end(arguments);
-    return intern(text);
+    return text;
 }
 
 /* The start of the value of the first line with `key`, or NULL. */

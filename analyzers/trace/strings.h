@@ -7,6 +7,7 @@
 /* The one copy of `text`, made valid UTF-8 with every control character replaced, so that it is safe to print. */
 const char *intern(const char *text);
 G_GNUC_PRINTF(1, 2) const char *intern_printf(const char *format, ...);
+G_GNUC_PRINTF(1, 0) const char *intern_vprintf(const char *format, va_list arguments);
 
 /* The same, but newlines stay. */
 const char *intern_lines(const char *text);

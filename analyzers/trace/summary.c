@@ -204,7 +204,6 @@ void run_note(struct run *run, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    g_ptr_array_add(run->notes, (void *)intern_vprintf(format, arguments));
     va_end(arguments);
-    g_ptr_array_add(run->notes, (void *)intern(note));
 }

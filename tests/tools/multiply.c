@@ -85,9 +85,8 @@ static bool write_rank(const struct run *run, const struct target *target, GErro
     if (target->first_on_host) {
         g_mkdir_with_parents(host_folder, 0700);
         g_autofree char *metadata = g_build_filename(host_folder, FT_METADATA_FILE, NULL);
-        char text[1 << 15];
-        const size_t size = ft_metadata(text, sizeof text, target->host, NULL, source->identity.epoch_offset_ns);
-        if (!g_file_set_contents_full(metadata, text, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, error))
+        g_autofree char *text = metadata_text(target->host, source->identity.epoch_offset_ns);
+        if (!g_file_set_contents_full(metadata, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error))
             return false;
     }
     g_autofree char *path = g_strdup_printf("%s/%d-0" FT_PROFILE_SUFFIX, host_folder, target->rank);

@@ -123,6 +123,12 @@ def test_planted_names_appear_nowhere_in_an_anonymised_pack(recorded):
     assert planted_in(recorded.anonymous) == {}
 
 
+@pytest.mark.parametrize("field", ["arguments_hash", "world"])
+def test_no_hash_survives_from_which_a_name_could_be_guessed(recorded, field):
+    before, after = (set(re.findall(rf"\b{field} = (\w+)", unpacked(pack).babeltrace())) for pack in (recorded.plain, recorded.anonymous))
+    assert len(before) == len(after) > 0 and not before & after
+
+
 def test_anonymising_changes_no_finding_path_or_time(recorded):
     def essence(why: dict) -> list:
         keys = {
