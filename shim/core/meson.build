@@ -14,6 +14,7 @@ shim_sources += files(
   'modules.c',
   'old_glibc.c',
   'recorder.c',
+  'sanitizer.c',
   'settings.c',
   'symbols.c',
   'thread.c',

@@ -48,7 +48,7 @@ def _runtime() -> str:
 def _host_tree() -> Path:
     """For `mount-tree`. The loader takes /etc/ld.so.preload after LD_PRELOAD, whatever became of the environment."""
     tree = scratch()
-    defaults = library("harness/sanitizer_defaults.c")
+    defaults = library("harness/sanitizer_defaults.c", "-Wl,-z,initfirst")
     files = {f"etc/{name}": value for name, value in _options().items()}
     files["etc/ld.so.preload"] = f"/etc/{defaults.name} {_runtime()}"
     # hwloc's libpciaccess reads this with a realloc for each line, which under ASan costs every rank a second.

@@ -7,6 +7,7 @@ from harness import program, run
 from harness.libfabric import failures, printed, scenario, stand_in
 
 MS = 1_000_000
+MILLION = 1_000_000
 RXM = "tcp;ofi_rxm"
 SENDS = "send sendv sendmsg senddata".split()
 INJECTS = "inject injectdata".split()
@@ -133,13 +134,20 @@ def test_event_queue_errors(release):
     assert errors == {("fi_eq_readerr", "FI_ECONNREFUSED"), ("connect", "ECONNREFUSED")}
 
 
-def test_a_million_completions_that_never_come():
-    count = 1_000_000
-    result = scenario("unanswered", count, provider="efa", env=stand_in("efa", silent=1))
+@pytest.fixture(scope="module")
+def unanswered():
+    return scenario("unanswered", MILLION, provider="efa", env=stand_in("efa", silent=1))
+
+
+@pytest.mark.unsanitized("ASan has a footprint of its own")
+def test_a_million_completions_that_never_come_take_little_memory(unanswered):
     allowance = 4 << 20
-    assert int(printed(result)["grew_kib"]) << 10 <= 64 * count + allowance
-    assert result.trace.operations()["fi_trecv"]["count"] == count + 1
-    completion = result.trace.operations("completion")["fi_trecv"]
+    assert int(printed(unanswered)["grew_kib"]) << 10 <= 64 * MILLION + allowance
+
+
+def test_a_million_completions_that_never_come_are_counted(unanswered):
+    assert unanswered.trace.operations()["fi_trecv"]["count"] == MILLION + 1
+    completion = unanswered.trace.operations("completion")["fi_trecv"]
     assert (completion["count"], completion["estimated"]) == (1, False)
 
 

@@ -43,10 +43,20 @@ def test_64_threads(mpi, mode):
     assert_all_matched(stress(mpi, "threads", 200, env={"FABTRACE_MODE": mode}).trace, THREADS * 201)
 
 
-@pytest.mark.parametrize("amount", [50_000, pytest.param(1_000_000, marks=pytest.mark.long)])
-def test_requests_in_flight(amount):
-    traced, bare = stress(OPENMPI, "requests", amount), stress(OPENMPI, "requests", amount, traced=False)
+@pytest.fixture(scope="module", params=[50_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def in_flight(request):
+    return request.param, stress(OPENMPI, "requests", request.param)
+
+
+def test_requests_in_flight_are_all_matched(in_flight):
+    amount, traced = in_flight
     assert_all_matched(traced.trace, amount)
+
+
+@pytest.mark.unsanitized("ASan has a footprint of its own")
+def test_requests_in_flight_take_little_memory(in_flight):
+    amount, traced = in_flight
+    bare = stress(OPENMPI, "requests", amount, traced=False)
     # 64 bytes for each request, and during MPI_Waitall a copy of its handle, a status and a pointer.
     assert int(traced.stdout) - int(bare.stdout) <= 4 * MIB + (64 + 40) * amount
 

@@ -29,6 +29,7 @@ def test_only_other_libraries_functions_are_exported():
         return {name.split("@")[0] for _, kind, name in symbols if kind != "A"}
 
     traced = r"P?MPI_|p?mpi_|fi_|_?ibv_|efadv_|mlx[45]dv_|mca_base_|rdma_|uc[pts]_|dat_|scif_|opal_|xpmem_|fabtrace_doctor_note$"
+    traced += "|__asan_default_options$"
     assert not {name for name in defined(SHIM) - defined(libc) if not re.match(traced, name)}
 
 

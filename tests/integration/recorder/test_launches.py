@@ -99,11 +99,18 @@ def test_past_the_size_limit_events_are_lost_and_the_profile_stays_whole():
     assert not complaints(result)
 
 
-def test_a_profile_is_bounded_and_its_totals_stay_exact():
-    steps = ("init", "many_sites=64", "sends=300000", "finalize", "print_memory")
-    traced, bare = run(subject(*steps)), run(subject(*steps), traced=False)
-    assert profiles(traced.trace)[0].stat().st_size <= 256 * 1024
+MANY_KEYS = ("init", "many_sites=64", "sends=300000", "finalize", "print_memory")
+
+
+@pytest.mark.unsanitized("ASan has a footprint of its own")
+def test_a_profile_takes_little_memory():
+    traced, bare = run(subject(*MANY_KEYS)), run(subject(*MANY_KEYS), traced=False)
     assert int(traced.stdout) - int(bare.stdout) <= 4 << 20
+
+
+def test_a_profile_is_bounded_and_its_totals_stay_exact():
+    traced = run(subject(*MANY_KEYS))
+    assert profiles(traced.trace)[0].stat().st_size <= 256 * 1024
     allreduce = traced.trace.operations()["MPI_Allreduce"]
     assert (allreduce["count"], allreduce["bytes"]) == (64 * 1024, 4 * 1024 * (2**16 - 1))
     assert traced.trace.why()["run"]["lost_events"] == 0

@@ -8,7 +8,7 @@ import struct
 import subprocess
 
 import pytest
-from harness import MPICH, OPENMPI, SHIM, Trace, program, require, run, scratch, start
+from harness import MPICH, OPENMPI, SHIM, Trace, library, program, require, run, scratch, start
 from harness.libfabric import scenarios, stand_in
 from integration.recorder.subjects import FUSE, complaints, counts, profiles, subject
 
@@ -180,13 +180,18 @@ def test_beside_jemalloc(daemon, before):
 
 
 @pytest.mark.unsanitized("it brings an allocator of its own")
-def test_beside_address_sanitizer(daemon):
-    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-    program = MPICH.program("recorder/subject.c", "-fsanitize=address")
-    variables = {"LD_PRELOAD": f"{runtime}:{SHIM}", "ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "n"}
-    result = run([program, "init", *WORK, "finalize"], traced=False, env=variables, setup=daemon)
-    assert result.stdout == "done\n"
+def test_beside_address_sanitizer(unharmed):
+    sanitized = MPICH.program("recorder/subject.c", "-fsanitize=address")
+    variables = {"ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "n", "HWLOC_COMPONENTS": "-pci"}
+    result = unharmed([sanitized, "init", *WORK, "finalize"], env=variables).check()
     assert counts(result.trace)["MPI_Barrier"] == 20000
+
+
+@pytest.mark.unsanitized("it brings an allocator of its own")
+def test_address_sanitizer_still_finds_a_programs_bug_with_a_librarys_defaults():
+    defaults = library("recorder/asan_defaults.c")
+    result = run([program("recorder/overflow.c", "-fsanitize=address")], env={"LD_PRELOAD": defaults}, check=False)
+    assert result.status == 77 and "heap-buffer-overflow" in result.stderr
 
 
 @pytest.mark.long

@@ -11,3 +11,11 @@ const char *__ubsan_default_options(void)
 {
     return "include=/etc/UBSAN_OPTIONS";
 }
+
+void __asan_init(void);
+
+/* Linked to run first. Left to start inside a malloc, ASan may find glibc's locale lock held, and corrupts it. */
+__attribute__((constructor)) static void start_early(void)
+{
+    __asan_init();
+}

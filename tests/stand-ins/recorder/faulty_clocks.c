@@ -4,6 +4,7 @@
  * speed. CLOCK_MONOTONIC stays right, as it does when a kernel gives the counter up. For x86-64.
  */
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -35,14 +36,17 @@ static void on_trap(int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     const unsigned char *code = (const unsigned char *)registers[REG_RIP];
-    if (info->si_code != SI_KERNEL || code[0] != 0x0F || code[1] != 0x31) { /* not rdtsc, so a true crash */
+    const bool is_trap = info->si_code == SI_KERNEL && code[0] == 0x0F;
+    const bool is_rdtsc = is_trap && code[1] == 0x31;
+    const bool is_rdtscp = is_trap && code[1] == 0x01 && code[2] == 0xF9; /* the kernel's own clock functions use it */
+    if (!is_rdtsc && !is_rdtscp) {
         signal(number, SIG_DFL);
         return;
     }
-    const uint64_t ticks = faulty_ticks();
+    const uint64_t ticks = is_rdtsc ? faulty_ticks() : true_ticks();
     registers[REG_RAX] = (uint32_t)ticks;
     registers[REG_RDX] = (greg_t)(ticks >> 32);
-    registers[REG_RIP] += 2;
+    registers[REG_RIP] += is_rdtsc ? 2 : 3;
 }
 
 static void go_wrong(int number)
