@@ -4,14 +4,9 @@ from collections.abc import Callable, Iterator
 
 from harness import OPENMPI, ROOT, TESTS, run
 from harness.benchmark import Row, best_of
-from harness.lttng import lttng_session
+from harness.speed import snapshot_session
 
 LIBRARIES = ["-llttng-ust", "-llttng-ust-common", "-lm"]
-
-
-def session() -> str:
-    """A snapshot session overwrites its buffers: no event is discarded, and no consumer competes for a core."""
-    return lttng_session("--snapshot --no-output", "lttng -q enable-event -u 'fabtrace:*,bare:*'")
 
 
 def bench_operation() -> Iterator[Row]:
@@ -24,9 +19,9 @@ def bench_operation() -> Iterator[Row]:
     ns = best_of(
         {
             "built-in": timing("call", ""),
-            "both": timing("call", session()),
-            "operation": timing("operation", session()),
-            "number": timing("number", session()),
+            "both": timing("call", snapshot_session()),
+            "operation": timing("operation", snapshot_session()),
+            "number": timing("number", snapshot_session()),
         },
         rounds=5,
     )

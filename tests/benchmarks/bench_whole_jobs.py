@@ -3,11 +3,11 @@
 import math
 import os
 import statistics
-import time
+import sys
 
-from harness import MPICH, OPENMPI, SHIM, TESTS, program, require, run, scratch
+from harness import MPICH, OPENMPI, SHIM, TESTS, program, require, run, scratch, start
 from harness.applications import hpcc_folder
-from harness.benchmark import Row, interleaved
+from harness.benchmark import Row, seconds_in_turns
 
 PAIRS = int(os.environ.get("FABTRACE_BENCHMARK_PAIRS", "5"))
 STUDENT_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 8: 2.36, 10: 2.26, 20: 2.09}
@@ -28,25 +28,27 @@ def bench_footprint():
     yield Row("trace, with every budget spent", "KB", profile.stat().st_size / 1024, 256, "the limit", target=1)
 
 
-def wall_time(name, command, folder):
-    def seconds(traced):
-        began = time.perf_counter()
-        run([*OPENMPI.launcher(2), *command], cwd=folder, traced=traced, timeout=900)
-        return time.perf_counter() - began
+def wall_time(name, command, new_folder):
+    def starter(traced):
+        return lambda: start([*OPENMPI.launcher(2), *command], cwd=new_folder(), traced=traced)
 
-    times = interleaved({"traced": lambda: seconds(True), "bare": lambda: seconds(False)}, PAIRS)
-    added = [100 * (traced / bare - 1) for traced, bare in zip(times["traced"], times["bare"])]
-    student = STUDENT_95[max(pairs for pairs in STUDENT_95 if pairs <= PAIRS)]
+    pairs = []
+    for pair in range(PAIRS):
+        order = [True, False] if pair % 2 else [False, True]
+        pairs.append(dict(zip(order, seconds_in_turns([starter(traced) for traced in order]))))
+        print(f"  traced {pairs[-1][True]:.2f} s, untraced {pairs[-1][False]:.2f} s", file=sys.stderr)
+    added = [100 * (seconds[True] / seconds[False] - 1) for seconds in pairs]
+    student = STUDENT_95[max(count for count in STUDENT_95 if count <= PAIRS)]
     interval = f"{statistics.mean(added):+.1f}% ± {student * statistics.stdev(added) / math.sqrt(PAIRS):.1f}"
-    traced, bare = statistics.mean(times["traced"]), statistics.mean(times["bare"])
+    traced, bare = (statistics.mean(seconds[traced] for seconds in pairs) for traced in (True, False))
     return Row(f"{name}, {PAIRS} pairs: {interval}", "s", traced, bare, "untraced", target=1.01)
 
 
 def bench_hpcc():
-    yield wall_time("hpcc", [require("hpcc")], hpcc_folder(3200, 1, 2))
+    yield wall_time("hpcc", [require("hpcc")], lambda: hpcc_folder(3200, 1, 2))
 
 
 def bench_lammps():
-    folder = scratch()
-    (folder / "input").write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 42000"))
-    yield wall_time("LAMMPS", [require("lmp"), "-in", "input", "-log", "none"], folder)
+    script = scratch() / "input"
+    script.write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 42000"))
+    yield wall_time("LAMMPS", [require("lmp"), "-in", script, "-log", "none"], scratch)

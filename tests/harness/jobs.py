@@ -1,5 +1,6 @@
 """Jobs: commands that run on a private test host, or on several, with or without the shim."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -101,12 +102,16 @@ class Job:
                 continue  # It ended meanwhile.
         return found
 
+    def ends_within(self, seconds: float) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
     def wait(self, timeout: float = TIMEOUT_S) -> Result:
-        try:
-            status = self._process.wait(timeout)
-        except subprocess.TimeoutExpired:
+        if not self.ends_within(timeout):
             self.kill()
-            raise AssertionError(f"the job still ran after {timeout} s:\n{self.stdout}\n{self.stderr}") from None
+            raise AssertionError(f"the job still ran after {timeout} s:\n{self.stdout}\n{self.stderr}")
+        status = self._process.returncode
         return Result(status if status >= 0 else 128 - status, self.stdout, self.stderr, self.folder, self.trace)
 
     def kill(self) -> Result:
