@@ -46,7 +46,7 @@ def test_the_verdict_is_of_its_own_launch_though_a_newer_one_shares_the_folder()
     "words, status",
     [
         (["sh", "-c", "exit 42"], 42),
-        (["sh", "-c", "kill -SEGV $$"], -signal.SIGSEGV),
+        pytest.param(["sh", "-c", "kill -SEGV $$"], -signal.SIGSEGV, marks=pytest.mark.unsanitized("ASan takes the signal for a crash")),
         (["no-such"], 127),
         (["/etc"], 126),
     ],
@@ -98,6 +98,7 @@ print("again" if signal.sigtimedwait([signal.SIGINT], 0.3) else "once")
 
 
 @pytest.mark.parametrize("own, expected", [("libm.so.6", f"{SHIM}:libm.so.6"), (f"libm.so.6 {SHIM}",) * 2])
+@pytest.mark.unsanitized("outside a test host, ASan's library comes too late")
 def test_the_users_own_preloads_stay(own, expected):
     assert fabtrace("run", "--", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": own}).stdout == expected + "\n"
 

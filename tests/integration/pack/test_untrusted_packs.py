@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import FABTRACE, TESTS, Trace, scratch
+from harness.sanitizers import SANITIZED
 
 MEMORY_CAP = 400 << 20
 PROFILE = "run/host/1-1.profile"
@@ -41,12 +42,12 @@ def refusal(pack: bytes, sandbox: Path | None = None) -> str:
     sandbox = sandbox or scratch()
     (sandbox / "tmp").mkdir()
     (sandbox / "pack.tar.gz").write_bytes(pack)
-    is_sanitised = b"__asan_init" in FABTRACE.read_bytes()  # It reserves terabytes.
     done = subprocess.run(
         [FABTRACE, "why", "pack.tar.gz"],
         cwd=sandbox,
         env={"TMPDIR": str(sandbox / "tmp")},
-        preexec_fn=None if is_sanitised else lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
+        # A sanitizer reserves terabytes.
+        preexec_fn=None if SANITIZED else lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
         capture_output=True,
         text=True,
         timeout=60,
