@@ -5,6 +5,7 @@ import os
 import signal
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -96,8 +97,7 @@ class Cost:
 
 def cost_of(command: Sequence[Word]) -> Cost:
     """The wall time of an analyzer command, and the peak memory of its largest process. Jobs belong in run()."""
-    began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{command} failed"
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024)
+    with tempfile.NamedTemporaryFile("r") as peak_kib:  # Our own child would inherit our peak.
+        began = time.perf_counter()
+        subprocess.run(["time", "-f", "%M", "-o", peak_kib.name, *command], stdout=subprocess.DEVNULL, check=True)
+        return Cost(time.perf_counter() - began, int(peak_kib.read()) * 1024)

@@ -1,4 +1,5 @@
 /* fi_getinfo, in each symbol version: the versions differ in the size of the structures that they exchange. */
+#include "core/text.h"
 #include "host/host.h"
 #include "layers/libfabric/log.h"
 
@@ -14,16 +15,11 @@ struct offer {
     const char *provider, *fabric, *domain;
 };
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static struct offer offer_of(const struct fi_info *info)
 {
     const struct fi_fabric_attr *fabric = info->fabric_attr;
-    return (struct offer){or_empty(fabric ? fabric->prov_name : NULL), or_empty(fabric ? fabric->name : NULL),
-                          or_empty(info->domain_attr ? info->domain_attr->name : NULL)};
+    return (struct offer){ft_or_empty(fabric ? fabric->prov_name : NULL), ft_or_empty(fabric ? fabric->name : NULL),
+                          ft_or_empty(info->domain_attr ? info->domain_attr->name : NULL)};
 }
 
 /* A provider lists each domain many times over, and only EFA's fabric names tell two offers apart. */

@@ -94,9 +94,8 @@ int32_t mpi_comm_translate(struct mpi_comm *comm, int rank)
 /* Spreads each bit of `value` over the whole result. */
 static uint64_t mix(uint64_t value)
 {
-    static const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
-    value = (value + 1) * golden_ratio;
-    value = (value ^ value >> 32) * golden_ratio;
+    value = (value + 1) * FT_HASH_FACTOR;
+    value = (value ^ value >> 32) * FT_HASH_FACTOR;
     return value ^ value >> 32;
 }
 

@@ -51,10 +51,11 @@ FT_INLINE void end_publishing(struct mpi_thread *thread, size_t count)
         thread->awaited[count]->op = 0;
 }
 
-FT_INLINE void publish_all(struct mpi_thread *thread, mpi_word requests, size_t count)
+FT_INLINE void publish_all(struct mpi_thread *thread, mpi_word requests, size_t count, enum mpi_shape shape)
 {
+    const size_t most = shape == SHAPE_ALL ? MPI_AWAITED_ROWS : MPI_AWAITED_ROWS_OF_ANY;
     size_t used = 0;
-    for (size_t i = 0; i < count && used < MPI_AWAITED_ROWS; i++) {
+    for (size_t i = 0; i < count && used < most; i++) {
         struct ft_request request;
         if (mpi_find_request(thread, mpi_handle_at(requests, i), false, &request) && !publish(thread, used++, &request))
             break;
@@ -160,9 +161,9 @@ FT_INLINE void complete_done(struct completion *completion, const mpi_word *argu
 
 /* A polling loop that completes nothing is waiting: a sample of its polls says for what, and blames that. */
 static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *thread, mpi_word requests, size_t count,
-                                 uint64_t end_ns)
+                                 enum mpi_shape shape, uint64_t end_ns)
 {
-    publish_all(thread, requests, count);
+    publish_all(thread, requests, count, shape);
     struct ft_request request;
     size_t first = 0;
     while (first < count && !mpi_find_request(thread, mpi_handle_at(requests, first), false, &request))
@@ -222,7 +223,7 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum mpi_shape shape, enum ft_
 
     copy_handles(thread, requests, (size_t)count);
     if (timing == FT_TIME_ALWAYS)
-        publish_all(thread, requests, (size_t)count);
+        publish_all(thread, requests, (size_t)count, shape);
     mpi_want_status(call, thread->statuses);
     const int result = mpi_forward(call);
     if (timing == FT_TIME_ALWAYS || FT_UNLIKELY(result != 0) || mpi_test_found(call->arguments, shape))
@@ -230,7 +231,7 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum mpi_shape shape, enum ft_
 
     const uint64_t end_ns = span.weight ? ft_now() : 0;
     if (FT_UNLIKELY(span.weight))
-        note_polling(FT_SPAN_COPY(&span), thread, requests, (size_t)count, end_ns);
+        note_polling(FT_SPAN_COPY(&span), thread, requests, (size_t)count, shape, end_ns);
     ft_span_end_as(&span, FT_KIND_EMPTY, FT_NO_TRANSFER, end_ns);
     return result;
 }

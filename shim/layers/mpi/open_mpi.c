@@ -1,5 +1,6 @@
 /* What Open MPI selected, and its own reasons, taken from its log without changing what the user sees of it. */
 #include "core/recorder.h"
+#include "core/text.h"
 #include "layers/mpi/abi.h"
 #include "layers/mpi/identity.h"
 #include "record/facts.h"
@@ -50,7 +51,7 @@ static bool explains_selection(const char *format)
     static const char starts[][16] = {"select: ", "selected ", "check:select: r"};
     static const char parts[][20] = {"mtl:ofi", "disqualif", "transport list", "support level"};
     for (size_t i = 0; i < FT_COUNT(starts); i++)
-        if (strncmp(format, starts[i], strlen(starts[i])) == 0)
+        if (ft_starts_with(format, starts[i]))
             return true;
     for (size_t i = 0; i < FT_COUNT(parts); i++)
         if (strstr(format, parts[i]))
@@ -63,7 +64,7 @@ static void follow_ucx(const char *line)
 {
     static struct ucx_logging *raised;
     static struct ucx_logging saved;
-    if (raised && strncmp(line, "select: ", strlen("select: ")) == 0) {
+    if (raised && ft_starts_with(line, "select: ")) {
         *raised = saved;
         raised = NULL;
     }

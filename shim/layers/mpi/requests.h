@@ -17,7 +17,8 @@ enum mpi_request_flag {
     REQUEST_NO_STATUS = 1 << 3, /* its status says nothing */
 };
 
-enum { MPI_AWAITED_ROWS = 32 };
+/* Any one request can hold up a wait for all. A wait for any is held up by each, and is called once for each. */
+enum { MPI_AWAITED_ROWS = 256, MPI_AWAITED_ROWS_OF_ANY = 32 };
 
 struct mpi_thread {
     struct ft_pending pending;

@@ -1,4 +1,5 @@
 /* UCP's set-up calls: the configuration in force, and the transports that it left. */
+#include "core/text.h"
 #include "host/host.h"
 #include "layers/ucx/ucx.h"
 #include "record/facts.h"
@@ -17,11 +18,11 @@ static struct ft_op mem_map_op = FT_OP(UCX, REGISTER, "ucp_mem_map");
 static struct ft_op mem_unmap_op = FT_OP(UCX, OPEN, "ucp_mem_unmap");
 
 /* The options that decide which transports are used. */
-static bool selects_transports(const char *option, size_t length)
+static bool selects_transports(const char *option)
 {
     static const char *const options[] = {"TLS", "NET_DEVICES", "SHM_DEVICES", "SELF_DEVICES", "ACC_DEVICES"};
     for (size_t i = 0; i < FT_COUNT(options); i++)
-        if (strlen(options[i]) == length && !strncmp(option, options[i], length))
+        if (!strcmp(option, options[i]))
             return true;
     return false;
 }
@@ -39,8 +40,7 @@ static void read_config_line(char *line, void *details)
     static const char prefix[] = "UCX_";
     char *value = line;
     const char *name = strsep(&value, "=");
-    if (value && !strncmp(name, prefix, strlen(prefix)) &&
-        selects_transports(name + strlen(prefix), strlen(name) - strlen(prefix)))
+    if (value && ft_starts_with(name, prefix) && selects_transports(name + strlen(prefix)))
         ft_detail_text(details, name, value);
 }
 
@@ -80,7 +80,7 @@ FT_EXPORT ucs_status_t ucp_config_modify(ucp_config_t *config, const char *name,
     if (!ft_call_open(&call, &config_modify_op, FT_CALLER))
         return FT_NEXT(ucp_config_modify)(config, name, value);
     ft_detail_text(&call.details, "name", name);
-    if (name && selects_transports(name, strlen(name)))
+    if (name && selects_transports(name))
         ft_detail_text(&call.details, "value", value);
     ft_call_enter(&call);
     return ft_ucx_leave(&call, FT_NEXT(ucp_config_modify)(config, name, value));

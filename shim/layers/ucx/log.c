@@ -1,4 +1,5 @@
 /* UCX says why a device or transport failed at its `diag` level, one step past what it prints by default. */
+#include "core/text.h"
 #include "layers/ucx/ucx.h"
 #include "record/facts.h"
 
@@ -25,8 +26,7 @@ static void keep_line(const char *file, ucs_log_level_t level, const char *forma
     const enum ft_log_level kept_level = level <= UCS_LOG_LEVEL_ERROR  ? FT_LOG_ERROR
                                          : level == UCS_LOG_LEVEL_WARN ? FT_LOG_WARNING
                                                                        : FT_LOG_INFO;
-    const char *slash = strrchr(file, '/');
-    ft_log(FT_LAYER_UCX, kept_level, slash ? slash + 1 : file, text);
+    ft_log(FT_LAYER_UCX, kept_level, ft_base_name(file), text);
 }
 
 static ucs_log_func_rc_t handle_line(const char *file, unsigned line, const char *function, ucs_log_level_t level,

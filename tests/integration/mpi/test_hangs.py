@@ -66,6 +66,11 @@ def test_stopped_rank(ranks):
 
 
 @pytest.mark.long
+def test_last_of_many_requests():
+    assert ("0", "MPI_Waitall", CULPRIT) in places(hang("many-requests"))
+
+
+@pytest.mark.long
 def test_polling_loop_is_waiting():
     unfinished = hang("poll")
     assert places(unfinished)[0][:2] == (CULPRIT, None)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROUNDS = 3, POLL_US = 2000 };
+enum { ROUNDS = 3, POLL_US = 2000, FIELDS = 100 };
 
 static int rank;
 static int size;
@@ -98,6 +98,25 @@ static void exchange(int polling)
     MPI_Waitall(4, requests, statuses);
 }
 
+/* Rank 0 gets many messages from rank 1, but not the last that it expects, which is the culprit's. */
+static void many_requests(void)
+{
+    MPI_Request requests[FIELDS];
+    MPI_Status statuses[FIELDS];
+    int fields[FIELDS];
+    for (int i = 0; i < FIELDS; i++) {
+        if (rank == 0)
+            MPI_Irecv(&fields[i], 1, MPI_INT, i < FIELDS - 1 ? 1 : culprit, 0, MPI_COMM_WORLD, &requests[i]);
+        else if (rank == 1 && i < FIELDS - 1)
+            MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    if (rank == 0)
+        MPI_Waitall(FIELDS, requests, statuses);
+    if (rank == culprit)
+        pause();
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void stop(void)
 {
     if (rank == culprit)
@@ -140,7 +159,7 @@ int main(int argc, char **argv)
                 {"busy", busy},         {"cycle", cycle},
                 {"stop", stop},         {"wrong-tag", wrong_tag},
                 {"poll", poll_in_vain}, {"abort", abort_job},
-                {"crash", crash}};
+                {"crash", crash},       {"many-requests", many_requests}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
