@@ -30,8 +30,9 @@ static GOptionContext *describe(const struct command_line *line, const char *nam
 /* Here, since GLib's own help would have its ellipsis mangled in the C locale. */
 G_GNUC_NORETURN static void print_help(GOptionContext *context)
 {
-    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    char *help = g_option_context_get_help(context, TRUE, NULL);
     fputs(help, stdout);
+    g_free(help);
     exit(EXIT_DONE);
 }
 
