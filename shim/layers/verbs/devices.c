@@ -15,16 +15,17 @@ void ft_verbs_detail_device(struct ft_details *details, const struct ibv_context
 }
 
 /* The fact outlasts the call, of which only the first few are kept. */
-static void listed(struct ft_details *details, struct ibv_device *const *devices)
+static void listed(struct ft_call *call, struct ibv_device *const *devices)
 {
     struct ft_details names;
     ft_details_clear(&names);
     size_t count = 0;
     for (; devices[count]; count++)
         ft_detail_text(&names, "device", devices[count]->name);
-    ft_detail(details, "devices", "%zu", count);
+    ft_detail(&call->details, "devices", "%zu", count);
     ft_fact("verbs", "devices", &names);
-    ft_host_refresh();
+    if (call->kept) /* a refresh costs far more than the call, which some programs make for every connection */
+        ft_host_refresh();
 }
 
 void ft_verbs_opened(struct ibv_context *context)
@@ -84,7 +85,7 @@ static void queried_gid(struct ft_details *details, const union ibv_gid *gid)
 VERB(OPEN, int, ibv_fork_init, "IBVERBS_1.1", (void), (), , )
 
 VERB(DISCOVER, struct ibv_device **, ibv_get_device_list, "IBVERBS_1.1", (int *count), (count),
-     ft_collective_library(caller), listed(details, result))
+     ft_collective_library(caller), listed(&call, result))
 
 VERB(OPEN, struct ibv_context *, ibv_open_device, "IBVERBS_1.1", (struct ibv_device *device), (device),
      ft_detail_text(details, "device", device ? device->name : NULL), ft_verbs_opened(result))
