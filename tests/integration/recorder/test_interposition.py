@@ -130,6 +130,7 @@ def scif(platform):
 
 
 @pytest.mark.long
+@pytest.mark.unsanitized("the other platform lacks their library")
 def test_lookups_on_another_platform(platform, scif):
     lookups = platform.compile(scratch() / "lookups", TESTS / "programs/recorder/lookups.c", "-ldl")
     traced, bare = (run(platform.command(lookups, scif, traced=on), traced=False) for on in (True, False))
@@ -137,6 +138,7 @@ def test_lookups_on_another_platform(platform, scif):
 
 
 @pytest.mark.long
+@pytest.mark.unsanitized("the other platform lacks their library")
 def test_recording_on_another_platform(platform, scif):
     source = TESTS / "programs/scif/exchange.c"
     exchange = platform.compile(scratch() / "exchange", source, scif, f"-Wl,-rpath,{scif.parent}")
@@ -152,6 +154,7 @@ def test_recording_on_another_platform(platform, scif):
 
 @pytest.mark.long
 @pytest.mark.parametrize("mode", ["profile", "full"])
+@pytest.mark.unsanitized("TSan cannot share a process with ASan")
 def test_the_recorder_has_no_data_race(thread_sanitized, mode):
     result = run(["setarch", "-R", thread_sanitized], traced=False, env={"FABTRACE_MODE": mode})
     assert "ThreadSanitizer" not in result.stderr
