@@ -45,10 +45,10 @@ def wall_time(name, command, new_folder):
 
 
 def bench_hpcc():
-    yield wall_time("hpcc", [require("hpcc")], lambda: hpcc_folder(3200, 1, 2))
+    yield wall_time("hpcc", [require("hpcc")], lambda: hpcc_folder(5200, 1, 2))
 
 
 def bench_lammps():
     script = scratch() / "input"
-    script.write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 42000"))
+    script.write_text((TESTS / "programs/time/melt.lammps").read_text().replace("run 600", "run 45000"))
     yield wall_time("LAMMPS", [require("lmp"), "-in", script, "-log", "none"], scratch)
