@@ -1,13 +1,14 @@
 #include "commands/run_lttng.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* Limits in seconds. A daemon that does not answer the first question is given up on quickly. */
-enum { PROBE_LIMIT = 3, COMMAND_LIMIT = 30, FLUSH_LIMIT = 300, DAEMON_STOP_LIMIT = 10 };
+enum { PROBE_LIMIT = 3, COMMAND_LIMIT = 30, FLUSH_PAUSE_LIMIT = 10, DAEMON_STOP_LIMIT = 10 };
 enum { POLLS_PER_SECOND = 50, PRIVATE_FOLDER = 0700 };
 
 struct lttng_session {
@@ -77,6 +78,10 @@ static void stop_daemon(pid_t daemon)
     g_autofree char *executable = g_strdup_printf("/proc/%d/exe", daemon);
     for (int i = 0; i < DAEMON_STOP_LIMIT * POLLS_PER_SECOND && g_file_test(executable, G_FILE_TEST_EXISTS); i++)
         g_usleep(G_USEC_PER_SEC / POLLS_PER_SECOND);
+    /* It and its consumer never leave an event that is half written. They have a process group of their own. */
+    const pid_t group = g_file_test(executable, G_FILE_TEST_EXISTS) ? getpgid(daemon) : -1;
+    if (group > 1 && group != getpgrp())
+        kill(-group, SIGKILL);
 }
 
 /* `lttng create` makes the new session the user's current one, which their own next `lttng stop` would then hit. */
@@ -138,10 +143,53 @@ const char *lttng_session_folder(const struct lttng_session *session)
     return session->folder;
 }
 
+static uint64_t bytes_written(const struct lttng_session *session)
+{
+    g_autoptr(GFile) folder = g_file_new_for_path(session->folder);
+    guint64 bytes = 0;
+    g_file_measure_disk_usage(folder, G_FILE_MEASURE_APPARENT_SIZE, NULL, NULL, NULL, &bytes, NULL, NULL, NULL);
+    return bytes;
+}
+
+/* False if the trace stops growing first. */
+static bool reap_while_growing(const struct lttng_session *session, pid_t child, int *status)
+{
+    uint64_t bytes = 0;
+    for (unsigned idle_polls = 0; waitpid(child, status, WNOHANG) == 0; g_usleep(G_USEC_PER_SEC / POLLS_PER_SECOND)) {
+        if (++idle_polls % POLLS_PER_SECOND)
+            continue;
+        const uint64_t before = bytes;
+        if ((bytes = bytes_written(session)) > before)
+            idle_polls = 0;
+        if (idle_polls == FLUSH_PAUSE_LIMIT * POLLS_PER_SECOND) {
+            kill(child, SIGKILL);
+            waitpid(child, status, 0);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Flushing takes as long as the disk needs, and for ever if a process was killed while it wrote an event. */
+static bool destroy_session(const struct lttng_session *session, GError **error)
+{
+    const GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    GPid child;
+    int status = 0;
+    if (!g_spawn_async(NULL, (char **)LTTNG_WORDS("destroy", session->name), NULL, flags, detach_with_limit, NULL,
+                       &child, error))
+        return false;
+    if (reap_while_growing(session, child, &status))
+        return status == 0 || LTTNG(error, "destroy", session->name); /* again, for its reason */
+    ask(LTTNG_WORDS("destroy", "--no-wait", session->name), PROBE_LIMIT, NULL, NULL);
+    return fail(error, "LTTng's trace lacks its last events, as happens when a process is killed while it writes one; "
+                       "fabtrace's own is whole");
+}
+
 bool lttng_session_end(struct lttng_session *session, GError **error)
 {
-    const bool destroyed =
-        !session->created || ask(LTTNG_WORDS("destroy", session->name), FLUSH_LIMIT, NULL, error) == ANSWER_YES;
+    const bool destroyed = !session->created || destroy_session(session, error);
     if (session->daemon > 0)
         stop_daemon(session->daemon);
     g_free(session->name);

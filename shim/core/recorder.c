@@ -177,17 +177,17 @@ void ft_pause(bool paused)
 }
 
 /* The trace stays open: whatever is called later still, say from another library's destructor, is added to it. */
-static void finish(bool with_hooks)
+static void finish(bool at_once)
 {
     if (!is_recording_process())
         return;
     FT_KEEP_ERRNO;
     ft_quiet_begin();
     note_alive();
-    if (with_hooks && !atomic_flag_test_and_set(&finished))
+    if (!at_once && !atomic_flag_test_and_set(&finished))
         run_hooks(FT_AT_END);
     ft_threads_finish();
-    ft_lttng_finish();
+    ft_lttng_finish(at_once);
     ft_journal_trim();
     ft_writer_save_now();
     ft_quiet_end();
@@ -196,13 +196,13 @@ static void finish(bool with_hooks)
 void ft_aborting(int status)
 {
     note_ending(FT_ENDING_ABORT, status);
-    finish(true);
+    finish(false);
 }
 
 void ft_dying(enum ft_ending ending, int status)
 {
     note_ending(ending, status);
-    finish(false);
+    finish(true);
 }
 
 __attribute__((constructor)) static void load(int argc, char **argv)
@@ -217,5 +217,5 @@ __attribute__((destructor)) static void unload(void)
     /* If the recorder started in a constructor, this runs before note_exit. */
     if (ft_status()->ending == FT_ENDING_NONE)
         note_ending(FT_ENDING_EXIT, 0);
-    finish(true);
+    finish(false);
 }

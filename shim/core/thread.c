@@ -10,8 +10,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-enum { MAX_THREADS = 4096 };
-
 FT_THREAD_LOCAL struct ft_thread *ft_current_thread;
 static FT_THREAD_LOCAL struct ft_thread *own_thread;
 static FT_THREAD_LOCAL unsigned quiet_depth;
@@ -91,7 +89,7 @@ static void acquire_state(void)
     struct ft_thread *thread = pool.idle;
     if (thread)
         pool.idle = thread->next_idle;
-    const unsigned index = !thread && pool.count < MAX_THREADS ? ++pool.count : 0;
+    const unsigned index = !thread && pool.count < FT_MAX_THREADS ? ++pool.count : 0;
     ft_unlock(&pool.lock);
     if (index)
         thread = new_thread(index);

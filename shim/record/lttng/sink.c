@@ -8,6 +8,7 @@
 #include "core/lock.h"
 #include "core/map.h"
 #include "core/recorder.h"
+#include "core/thread.h"
 #include "record/journal.h"
 #include "record/lttng/load.h"
 #include "record/operations.h"
@@ -17,7 +18,7 @@
 
 /* Rows are sent more rarely as the run grows: after an eighth of its time so far, up to this long. */
 #define LONGEST_INTERVAL_NS (10 * FT_SECOND)
-enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024, COUNTERS = 64, CACHE_LINE = 64 };
+enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024, CACHE_LINE = 64, PATIENCE_MS = 200 };
 
 enum pass {
     NEW_EVENTS,
@@ -30,10 +31,15 @@ enum pass {
 const struct ft_provider *_Atomic ft_lttng_provider;
 static uint64_t process_id;
 
-/* Spread by thread, so that threads do not share a cache line. */
-static struct {
+/* By thread index. Only that thread writes it. */
+static struct sender {
     _Alignas(CACHE_LINE) _Atomic uint64_t count;
-} operations_sent[COUNTERS];
+    atomic_bool in_tracepoint;
+} senders[FT_MAX_THREADS + 1];
+static atomic_uint senders_used;
+
+/* No tracepoint may begin. LTTng waits for ever for an event whose thread was ended half-way through writing it. */
+static atomic_bool dying;
 
 static struct replay {
     struct ft_lock lock;
@@ -85,8 +91,8 @@ static bool is_due(enum pass pass, const struct ft_record *record, uint32_t numb
 static void send_operation_count(const struct ft_provider *provider)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < COUNTERS; i++)
-        count += atomic_load_explicit(&operations_sent[i].count, memory_order_relaxed);
+    for (size_t i = 0; i < senders_used; i++)
+        count += atomic_load_explicit(&senders[i].count, memory_order_relaxed);
     if (count)
         provider->operations_sent(process_id, count);
 }
@@ -133,7 +139,7 @@ void ft_lttng_catch_up(void)
     if (!provider || !provider->enabled() || !ft_try_lock(&replay.lock))
         return;
     FT_KEEP_ERRNO;
-    if (replay.started)
+    if (replay.started && !dying)
         send_events(provider, NEW_EVENTS);
     ft_unlock(&replay.lock);
 }
@@ -142,8 +148,18 @@ void ft_lttng_operation(uint16_t thread, const struct ft_event_operation *event)
 {
     /* Filling a sub-buffer wakes the consumer with a system call. */
     const int kept_errno = errno;
-    if (atomic_load_explicit(&ft_lttng_provider, memory_order_relaxed)->operation(process_id, thread, event))
-        atomic_fetch_add_explicit(&operations_sent[thread % COUNTERS].count, 1, memory_order_relaxed);
+    for (unsigned used = senders_used; FT_UNLIKELY(used <= thread);)
+        atomic_compare_exchange_weak(&senders_used, &used, thread + 1U);
+    struct sender *sender = &senders[thread];
+    const struct ft_provider *provider = atomic_load_explicit(&ft_lttng_provider, memory_order_relaxed);
+    atomic_store_explicit(&sender->in_tracepoint, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    /* One that is held back is counted too, and so reads as lost. */
+    if (FT_UNLIKELY(atomic_load_explicit(&dying, memory_order_relaxed)) ||
+        provider->operation(process_id, thread, event))
+        atomic_store_explicit(&sender->count, atomic_load_explicit(&sender->count, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
+    atomic_store_explicit(&sender->in_tracepoint, false, memory_order_release);
     errno = kept_errno;
 }
 
@@ -179,7 +195,9 @@ static void send_at_heartbeat(void)
     const struct ft_provider *provider = ft_lttng_provider;
     if (!provider || !ft_try_lock(&replay.lock))
         return;
-    if (!provider->enabled())
+    if (dying)
+        dying = false; /* by the next beat, it must have caught its SIGABRT and gone on */
+    else if (!provider->enabled())
         replay.sent_everything = false;
     else if (replay.started)
         send_events(provider, pass_due());
@@ -187,28 +205,50 @@ static void send_at_heartbeat(void)
 }
 FT_HOOK(FT_AT_HEARTBEAT, send_at_heartbeat);
 
-void ft_lttng_finish(void)
+static bool has_replay_lock(void)
 {
-    enum { TRIES = 200 };
-    const struct ft_provider *provider = ft_lttng_provider;
-    if (!provider || !provider->enabled())
-        return;
-    /* Bounded, since a signal handler that exits may have interrupted the holder. */
-    for (int try = 0; try < TRIES; try++) {
-        if (ft_try_lock(&replay.lock)) {
-            if (replay.started)
-                send_events(provider, LAST);
-            ft_unlock(&replay.lock);
-            return;
-        }
+    return ft_try_lock(&replay.lock);
+}
+
+static bool others_have_left_tracepoints(void)
+{
+    const struct ft_thread *own = ft_own_thread();
+    for (size_t i = 0; i < senders_used; i++)
+        if (senders[i].in_tracepoint && !(own && own->index == i))
+            return false;
+    return true;
+}
+
+/* Bounded, since a signal handler that exits may have interrupted what it would wait for. */
+static bool wait_until(bool (*condition)(void))
+{
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms++) {
+        if (condition())
+            return true;
         nanosleep(&(struct timespec){.tv_nsec = FT_MILLISECOND}, NULL);
     }
+    return false;
+}
+
+void ft_lttng_finish(bool at_once)
+{
+    const struct ft_provider *provider = ft_lttng_provider;
+    if (!provider || !provider->enabled() || !wait_until(has_replay_lock))
+        return;
+    dying = at_once;
+    if (replay.started)
+        send_events(provider, LAST);
+    /* By now, a thread that began a tracepoint before it could see `dying` is seen to have. */
+    if (at_once)
+        wait_until(others_have_left_tracepoints);
+    ft_unlock(&replay.lock);
 }
 
 static void forget_parent(void)
 {
     replay = (struct replay){0};
-    for (size_t i = 0; ft_lttng_provider && i < COUNTERS; i++)
-        operations_sent[i].count = 0;
+    memset(senders, 0, senders_used * sizeof *senders);
+    senders_used = 0;
+    dying = false;
 }
 FT_HOOK(FT_AT_FORK, forget_parent);

@@ -8,6 +8,7 @@ import signal
 import pytest
 from harness import FABTRACE, OPENMPI, SHIM, Trace, fabtrace, program, run, scratch, start
 from harness.lttng import ENABLE_ALL, assert_same_run, lttng_daemon, lttng_session
+from integration.recorder.subjects import subject
 
 OVER_LIBFABRIC = "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include tcp"
 OWN_CHANNELS = """
@@ -149,6 +150,25 @@ def test_run_manages_a_daemon_and_a_session():
     result = run(f"{shlex.join(map(str, managed()))} && ! lttng --no-sessiond list", traced=False)
     assert lttng_folder(result).operations()["MPI_Send"]["count"] == 20
     assert len(fabtrace("list", "--json", result.trace).stdout.split('"program"')) == 2, "one run, listed once"
+
+
+FLOOD = ("init", "leave_thread_running")
+
+
+@pytest.mark.long
+def test_a_sudden_exit_leaves_no_event_half_written():
+    script = f"for _ in $(seq 30); do {shlex.join(map(str, subject(*FLOOD, 'exit_at_once=0')))}; done; timeout 20 lttng destroy"
+    run(script, env={"FABTRACE_MODE": "full"}, setup=lttng_session())
+
+
+@pytest.mark.long
+def test_run_does_not_wait_for_the_events_of_killed_processes():
+    flood = shlex.join(map(str, subject(*FLOOD, "say=ready", "barriers=1000000000")))
+    script = f"for _ in $(seq 30); do {flood} >said & until [ -s said ]; do sleep 0.01; done; kill -9 $!; wait; rm said; done"
+    managed_run = shlex.join([str(FABTRACE), "run", "--lttng", "--full", "--", "bash", "-c", script])
+    result = run(f"{managed_run} && sleep 1 && ! pgrep lttng", traced=False, timeout=90)
+    assert "lacks its last events" in result.stderr
+    assert lttng_folder(result).why()["run"]["ranks_traced"] >= 1
 
 
 def test_run_leaves_the_users_session_alone():
