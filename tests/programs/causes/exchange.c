@@ -2,6 +2,8 @@
  * exchange BYTES ROUNDS [fork | run COMMAND | window BYTES | threads COUNT]: all ranks exchange messages, after an
  * optional step.
  */
+#include "../harness/finalize.h"
+
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -75,6 +77,6 @@ int main(int argc, char **argv)
                          (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     free(out);
     free(in);
-    MPI_Finalize();
+    finalize();
     return 0;
 }

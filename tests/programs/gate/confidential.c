@@ -1,4 +1,6 @@
 /* A job whose names a pack must be able to hide. With GIVE_UP set, it aborts. */
+#include "../harness/finalize.h"
+
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -16,6 +18,6 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     const int total = enrich_unobtainium();
-    MPI_Finalize();
+    finalize();
     return total != 1;
 }

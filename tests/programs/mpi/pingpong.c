@@ -1,5 +1,7 @@
 /* Rank 0 exchanges ROUNDS messages of 64 KiB with the last rank. Each rank then prints its rank and the world's size.
  */
+#include "../harness/finalize.h"
+
 #include <mpi.h>
 #include <stdio.h>
 
@@ -24,6 +26,6 @@ int main(int argc, char **argv)
         }
     }
     printf("%d of %d\n", rank, size);
-    MPI_Finalize();
+    finalize();
     return 0;
 }
