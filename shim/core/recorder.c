@@ -18,10 +18,12 @@
 #include <unistd.h>
 
 enum state { IDLE, STARTING, RECORDING, UNABLE };
-enum { HEARTBEAT_MS = 500 };
+enum { HEARTBEAT_MS = 500, BEAT_PATIENCE_MS = 200 };
 
 static atomic_uint state;
 static atomic_flag finished;
+static atomic_uint beats_begun, beats_done;
+static atomic_bool skips_next_beat;
 
 FT_SHARED const struct ft_hook *const __start_ft_hooks[];
 FT_SHARED const struct ft_hook *const __stop_ft_hooks[];
@@ -53,6 +55,27 @@ static void note_alive(void)
     FT_PUBLISH(ft_status()->alive_epoch_ns, ft_system_clock(CLOCK_REALTIME));
 }
 
+static void beat(void)
+{
+    beats_begun++;
+    if (!atomic_exchange(&skips_next_beat, false)) {
+        note_alive();
+        run_hooks(FT_AT_HEARTBEAT);
+    }
+    beats_done++;
+    ft_wake(&beats_done);
+}
+
+/*
+ * A beat while the process ends would change rows that LTTng has had for the last time, or be cut off in a tracepoint.
+ * One that is still there a whole interval later, having caught its SIGABRT or hung in a destructor, beats on.
+ */
+static void rest_heartbeat(void)
+{
+    skips_next_beat = true;
+    ft_await(&beats_done, beats_begun, BEAT_PATIENCE_MS * FT_MILLISECOND);
+}
+
 /* Without it a trace could not tell a process that waits from one that was stopped or killed, nor for how long. */
 static void heartbeat(void)
 {
@@ -60,8 +83,7 @@ static void heartbeat(void)
     ft_allow_bias();
     while (!ft_background_is_alone()) {
         ft_await(&never, 1, HEARTBEAT_MS * FT_MILLISECOND);
-        note_alive();
-        run_hooks(FT_AT_HEARTBEAT);
+        beat();
     }
     /* The program's last thread has ended, which ends a process, but liblttng-ust's threads never do. */
     if (ft_lttng_threads() > 0)
@@ -115,6 +137,8 @@ static void forget_parent(void)
     ft_writer_forget();
     state = IDLE;
     atomic_flag_clear(&finished);
+    beats_begun = beats_done = 0;
+    skips_next_beat = false;
     run_hooks(FT_AT_FORK);
 }
 
@@ -183,6 +207,7 @@ static void finish(bool at_once)
         return;
     FT_KEEP_ERRNO;
     ft_quiet_begin();
+    rest_heartbeat();
     note_alive();
     if (!at_once && !atomic_flag_test_and_set(&finished))
         run_hooks(FT_AT_END);

@@ -196,7 +196,7 @@ static void send_at_heartbeat(void)
     if (!provider || !ft_try_lock(&replay.lock))
         return;
     if (dying)
-        dying = false; /* by the next beat, it must have caught its SIGABRT and gone on */
+        dying = false; /* no beat comes so soon that the process could still be ending */
     else if (!provider->enabled())
         replay.sent_everything = false;
     else if (replay.started)

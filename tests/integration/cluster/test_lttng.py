@@ -48,6 +48,11 @@ def test_both_sinks_tell_the_same(both_sinks):
     assert through_lttng.why()["paths"][0]["fabric"] == "tcp"
 
 
+def test_a_heartbeat_during_exit_does_not_part_the_sinks():
+    result, through_lttng = record(f"LD_PRELOAD={SHIM} {program('cluster/slow_exit.c', '-lfabric')}\n{DESTROY}")
+    assert through_lttng.why()["run"] == result.trace.why()["run"]
+
+
 def test_full_mode_has_one_tracepoint_per_operation(both_sinks):
     assert both_sinks[1].babeltrace().count("fabtrace:operation:") == operations_in(both_sinks[0].trace) > 600
 
