@@ -125,7 +125,7 @@ static int carry_out(struct plan *plan, const char *lttng_folder, bool json)
     const bool complete = wait_status == 0;
     if (last && complete)
         last = &plan->sides[plan->side_count - 1];
-    if (last && print_verdict(&last->latest, json) && !json) {
+    if (last && print_verdict(&last->latest, lttng_trace != NULL, json) && !json) {
         if (lttng_trace)
             fprintf(stderr, "LTTng trace: %s\n", lttng_trace);
         if (complete && plan->repeat * plan->side_count > 1)

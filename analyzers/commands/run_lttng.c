@@ -29,11 +29,16 @@ static void detach_with_limit(void *seconds)
 
 enum answer { ANSWER_YES, ANSWER_NO, ANSWER_NONE };
 
+static bool fail_with_complaint(GError **error, const char *const *words, char *complaint)
+{
+    g_autofree char *line = g_strjoinv(" ", (char **)words);
+    return fail(error, "`%s` failed: %s", line, complaint ? g_strdelimit(g_strstrip(complaint), "\n", ' ') : "");
+}
+
 static enum answer ask(const char *const *words, unsigned limit, char **output, GError **error)
 {
     g_autofree char *ignored = NULL;
     g_autofree char *complaint = NULL;
-    g_autofree char *line = g_strjoinv(" ", (char **)words);
     int status;
     if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH, detach_with_limit, GUINT_TO_POINTER(limit),
                       output ? output : &ignored, &complaint, &status, NULL)) {
@@ -41,11 +46,12 @@ static enum answer ask(const char *const *words, unsigned limit, char **output, 
         return ANSWER_NONE;
     }
     if (WIFSIGNALED(status)) {
+        g_autofree char *line = g_strjoinv(" ", (char **)words);
         fail(error, "`%s` got no answer from the session daemon in %u s", line, limit);
         return ANSWER_NONE;
     }
     if (WEXITSTATUS(status) != 0)
-        fail(error, "`%s` failed: %s", line, g_strdelimit(g_strstrip(complaint), "\n", ' '));
+        fail_with_complaint(error, words, complaint);
     return WEXITSTATUS(status) == 0 ? ANSWER_YES : ANSWER_NO;
 }
 
@@ -173,15 +179,20 @@ static bool reap_while_growing(const struct lttng_session *session, pid_t child,
 /* Flushing takes as long as the disk needs, and for ever if a process was killed while it wrote an event. */
 static bool destroy_session(const struct lttng_session *session, GError **error)
 {
-    const GSpawnFlags flags =
-        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL;
+    const char *const *words = LTTNG_WORDS("destroy", session->name);
     GPid child;
-    int status = 0;
-    if (!g_spawn_async(NULL, (char **)LTTNG_WORDS("destroy", session->name), NULL, flags, detach_with_limit, NULL,
-                       &child, error))
+    int status = 0, errors;
+    if (!g_spawn_async_with_pipes(NULL, (char **)words, NULL, flags, detach_with_limit, NULL, &child, NULL, NULL,
+                                  &errors, error))
         return false;
-    if (reap_while_growing(session, child, &status))
-        return status == 0 || LTTNG(error, "destroy", session->name); /* again, for its reason */
+    g_autoptr(GIOChannel) channel = g_io_channel_unix_new(errors);
+    g_io_channel_set_close_on_unref(channel, true);
+    if (reap_while_growing(session, child, &status)) {
+        g_autofree char *complaint = NULL;
+        g_io_channel_read_to_end(channel, &complaint, NULL, NULL);
+        return status == 0 || fail_with_complaint(error, words, complaint);
+    }
     ask(LTTNG_WORDS("destroy", "--no-wait", session->name), PROBE_LIMIT, NULL, NULL);
     return fail(error, "LTTng's trace lacks its last events, as happens when a process is killed while it writes one; "
                        "fabtrace's own is whole");

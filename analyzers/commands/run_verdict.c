@@ -3,6 +3,8 @@
 #include "launch_id.h"
 #include "render/json.h"
 #include "trace/load.h"
+#include "trace/process.h"
+#include "trace/summary.h"
 #include "why/why.h"
 
 #include <errno.h>
@@ -92,6 +94,18 @@ static struct run *load_launch(const struct started_launch *launch, GError **err
     return NULL;
 }
 
+/* Said only to someone who asked for LTTng: a host may run a session daemon for other ends. */
+static void note_missing_provider(struct run *run)
+{
+    FOR_EACH_POINTER(const struct process, process, run->processes) {
+        const char *reason = process_detail(process, "lttng", "unavailable", "value");
+        if (reason) {
+            run_note(run, "LTTng got no events from rank %d: %s.", process->rank, reason);
+            return;
+        }
+    }
+}
+
 static void print_document(json_t *document)
 {
     json_dumpf(document, stderr, JSON_COMPACT);
@@ -99,7 +113,7 @@ static void print_document(json_t *document)
     json_decref(document);
 }
 
-bool print_verdict(const struct started_launch *launch, bool json)
+bool print_verdict(const struct started_launch *launch, bool with_lttng, bool json)
 {
     g_autoptr(GError) error = NULL;
     AUTO(run) run = load_launch(launch, &error);
@@ -115,6 +129,8 @@ bool print_verdict(const struct started_launch *launch, bool json)
         return false;
     }
 
+    if (with_lttng)
+        note_missing_provider(run);
     AUTO(why) why = why_build(run);
     if (json) {
         print_document(why_json(why));

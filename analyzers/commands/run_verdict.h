@@ -12,6 +12,6 @@ struct started_launch {
 };
 
 /* Prints the launch's verdict, or why nothing was recorded. Returns whether something was. */
-bool print_verdict(const struct started_launch *launch, bool json);
+bool print_verdict(const struct started_launch *launch, bool with_lttng, bool json);
 
 #endif

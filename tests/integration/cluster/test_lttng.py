@@ -190,6 +190,19 @@ def test_run_cleans_up_after_ctrl_c():
     assert lttng_folder(result).why()["run"]["ranks_traced"] == 2
 
 
+def test_run_says_why_the_session_stayed_empty():
+    folder = scratch()
+    for file in (FABTRACE, SHIM):
+        shutil.copy(file, folder)
+    result = run([folder / FABTRACE.name, *managed()[1:]], traced=False)
+    assert "LTTng got no events from rank 0" in result.stderr and "libfabtrace-lttng.so" in result.stderr
+
+
+def test_run_passes_on_why_its_session_could_not_be_ended():
+    result = run([FABTRACE, "run", "--lttng", "--", "lttng", "-q", "destroy", "--all"], traced=False)
+    assert "destroy lttng-" in result.stderr and "not found" in result.stderr
+
+
 def test_run_goes_on_without_lttng():
     result = run([FABTRACE, "run", "--lttng", "--", "/bin/echo", "ran"], env={"PATH": "/nowhere"}, traced=False)
     assert result.stdout == "ran\n" and "lttng-tools" in result.stderr
