@@ -15,6 +15,9 @@
 
 enum { FT_FORMAT_VERSION = 1 };
 
+/* Of one process. Readers refuse an operation's id or a thread's index beyond these. */
+enum { FT_MAX_OPS = 1024, FT_MAX_THREADS = 4096 };
+
 /* clang-format off */
 
 /* First in every process's stream. `world` tells apart the MPI jobs of one launch; 0 outside any. */

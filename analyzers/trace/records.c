@@ -4,7 +4,7 @@
 #include "trace/process.h"
 
 /* Above what the shim writes, and low enough that look-ups in a forged stream stay cheap. */
-enum { MAX_OP_ID = 1024, MAX_PEER_ID = 1024, MAX_THREAD_INDEX = 4096, MAX_CALL_DEPTH = 64 };
+enum { MAX_PEER_ID = 1024, MAX_CALL_DEPTH = 64 };
 static const unsigned most_events[FT_EVENT_IDS] = {
     [FT_EVENT_module] = 1024, [FT_EVENT_failure] = 1024, [FT_EVENT_fact] = MAX_FACTS,
     [FT_EVENT_log] = 8192,    [FT_EVENT_enter] = 65536,
@@ -49,7 +49,7 @@ static void *element(GArray *array, guint index)
 
 static bool add_op(struct process *process, const struct ft_event_op *event)
 {
-    if (!event->id || event->id > MAX_OP_ID || event->layer >= FT_LAYER_COUNT || event->role >= FT_ROLE_COUNT)
+    if (!event->id || event->id > FT_MAX_OPS || event->layer >= FT_LAYER_COUNT || event->role >= FT_ROLE_COUNT)
         return false;
     static GHashTable *ops;
     const struct op op = {intern(event->name), event->layer, event->role};
@@ -219,7 +219,7 @@ static bool add_record(struct reading *reading, struct ft_record *record)
     const union ft_event *event = &record->event;
     const uint16_t thread = record->header.thread;
     const unsigned id = record->header.id;
-    if (thread > MAX_THREAD_INDEX || (most_events[id] && ++reading->events[id] > most_events[id]))
+    if (thread > FT_MAX_THREADS || (most_events[id] && ++reading->events[id] > most_events[id]))
         return false;
     switch (id) {
     case FT_EVENT_op:

@@ -13,6 +13,8 @@
 #define FT_UNPACK(...) __VA_ARGS__
 #define FT_COUNT(array) (sizeof(array) / sizeof *(array))
 
+enum { FT_CACHE_LINE = 64 };
+
 /* One load from the thread pointer, which a preloaded library is entitled to. */
 #define FT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

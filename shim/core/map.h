@@ -27,9 +27,16 @@ struct ft_map {
 
 #define FT_HASH_FACTOR UINT64_C(0x9E3779B97F4A7C15)
 
+/* For a table of 2^bits places. Only the top bits of such a product depend on all of the key's. */
+FT_INLINE size_t ft_hash_bits(uint64_t key, unsigned bits)
+{
+    return (size_t)((key * FT_HASH_FACTOR) >> (64 - bits));
+}
+
+/* For a table that grows, and masks this. */
 FT_INLINE size_t ft_hash(uint64_t key)
 {
-    return (size_t)((key * FT_HASH_FACTOR) >> 36);
+    return ft_hash_bits(key, 28);
 }
 
 void *ft_map_search(struct ft_map *map, uint64_t key);

@@ -10,8 +10,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { FT_MAX_OPS = 1024, FT_MAX_THREADS = 4096 };
-
 /* The calls that a thread is inside: the innermost one's id, and above it their layer bits and FT_IN_CONTROL_CALL. */
 typedef uint32_t ft_nesting;
 enum { FT_NESTING_LAYER_SHIFT = 16 };

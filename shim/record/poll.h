@@ -28,11 +28,9 @@ FT_INLINE bool ft_poll_begin_in(struct ft_poll *poll, struct ft_thread *thread, 
     const struct ft_key key = {outer ? 0 : site, (uint16_t)own, (uint16_t)outer, FT_KIND_EMPTY};
     const uint64_t tag = ft_series_tag(&key, FT_NO_TRANSFER);
     const struct ft_series *series = ft_series_home(thread, key.site, tag);
-    uint32_t *skip = &thread->samplers[key.op].skip;
-    if (!ft_series_is(series, key.site, tag) || FT_UNLIKELY(!*skip))
+    if (!ft_series_is(series, key.site, tag) || !ft_sampler_skips(thread, key.op))
         return false;
     poll->empty_count = &series->row->count;
-    --*skip;
     ft_span_enter(&poll->span, thread, outer, own, site, FT_TIME_SAMPLED, 0);
     return true;
 }

@@ -47,10 +47,10 @@ void ft_profile_note(struct ft_thread *thread, struct ft_event_operation *operat
 void ft_profile_sample(struct ft_thread *thread, struct ft_series *series, struct ft_key key,
                        struct ft_transfer transfer, uint64_t start_ns, uint64_t end_ns);
 
-/* The first place to look for a key. Only the top bits of such a product depend on all of the key's. */
+/* The first place to look for a key. */
 FT_INLINE size_t ft_home_slot(uint64_t key)
 {
-    return (size_t)((key * FT_HASH_FACTOR) >> (64 - FT_SLOT_BITS));
+    return ft_hash_bits(key, FT_SLOT_BITS);
 }
 
 FT_INLINE uint64_t ft_series_tag(const struct ft_key *key, const struct ft_transfer *transfer)

@@ -51,6 +51,16 @@ FT_INLINE void ft_span_enter(struct ft_span *span, struct ft_thread *thread, ft_
     }
 }
 
+/* True, and counted, if this call of the operation with id `op` is left out of the timed sample. */
+FT_INLINE bool ft_sampler_skips(struct ft_thread *thread, uint16_t op)
+{
+    uint32_t *skip = &thread->samplers[op].skip;
+    if (FT_UNLIKELY(!*skip))
+        return false;
+    --*skip;
+    return true;
+}
+
 /*
  * Begins the usual call, which is not the first and is not in the timed sample, so that the compiler can leave out all
  * that deals with those. False, with nothing changed, for any other: pass it to an FT_OUT_OF_LINE function.
@@ -59,12 +69,8 @@ FT_INLINE bool ft_span_begin_usual(struct ft_span *span, struct ft_op *op, uintp
 {
     struct ft_thread *thread = ft_current_thread;
     const ft_nesting own = ft_op_nesting(op);
-    if (FT_UNLIKELY(timing == FT_TIME_ALWAYS || !thread))
+    if (FT_UNLIKELY(timing == FT_TIME_ALWAYS || !thread) || !ft_sampler_skips(thread, (uint16_t)own))
         return false;
-    uint32_t *skip = &thread->samplers[(uint16_t)own].skip;
-    if (FT_UNLIKELY(!*skip))
-        return false;
-    --*skip;
     ft_span_enter(span, thread, thread->nesting, own, site, timing, 0);
     return true;
 }
@@ -76,12 +82,9 @@ FT_INLINE bool ft_span_begin(struct ft_span *span, struct ft_op *op, uintptr_t s
     if (FT_UNLIKELY(!thread))
         return false;
     const ft_nesting own = ft_op_nesting(op);
-    struct ft_sampler *sampler = &thread->samplers[(uint16_t)own];
     uint16_t weight = 1;
-    if (timing != FT_TIME_ALWAYS) {
-        weight = FT_LIKELY(sampler->skip) ? 0 : sampler->weight + 1;
-        sampler->skip -= !weight;
-    }
+    if (timing != FT_TIME_ALWAYS)
+        weight = ft_sampler_skips(thread, (uint16_t)own) ? 0 : thread->samplers[(uint16_t)own].weight + 1;
     ft_span_enter(span, thread, thread->nesting, own, site, timing, weight);
     return true;
 }

@@ -92,13 +92,7 @@ int mpi_forward(const struct mpi_call *call);
 /* Remembers in `slot` what the program would have called without us, or else a function that fails. */
 FT_COLD ft_function *mpi_resolve(ft_function *_Atomic *slot, const char *name, uintptr_t site);
 
-FT_INLINE ft_function *mpi_next(ft_function *_Atomic *slot, const char *name, uintptr_t site)
-{
-    ft_function *next = atomic_load_explicit(slot, memory_order_relaxed);
-    return FT_LIKELY(next) ? next : mpi_resolve(slot, name, site);
-}
-
-/* Declares a slot for mpi_next(). These cost nothing when the shim is loaded, unlike a struct ft_symbol. */
+/* Declares a slot for mpi_resolve(). These cost nothing when the shim is loaded, unlike a struct ft_symbol. */
 #define MPI_SLOT(name) static ft_function *_Atomic name __attribute__((section("ft_mpi_slots")))
 
 /* Empties those slots, as the library may now be unloaded. */

@@ -11,7 +11,9 @@
 static FT_OUT_OF_LINE int call_binding(ft_function *_Atomic *slot, const char *name, uintptr_t site,
                                        const mpi_word *arguments)
 {
-    ft_function *next = mpi_next(slot, name, site);
+    ft_function *next = atomic_load_explicit(slot, memory_order_relaxed);
+    if (FT_UNLIKELY(!next))
+        next = mpi_resolve(slot, name, site);
     const uintptr_t outer_site = mpi_fortran_site;
     if (!outer_site)
         mpi_fortran_site = site;

@@ -34,7 +34,7 @@ FT_INLINE ft_function *ft_ucx_relay(struct ft_ucx_poster *poster, ft_function *c
 }
 
 /* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
-enum { FT_UCX_TABLE_BITS = 6, FT_UCX_PAGE_BITS = 12, FT_CACHE_LINE = 64 };
+enum { FT_UCX_TABLE_BITS = 6, FT_UCX_PAGE_BITS = 12 };
 
 struct ft_ucx_table {
     _Alignas(FT_CACHE_LINE) struct ft_pending requests;
@@ -44,8 +44,7 @@ FT_SHARED struct ft_ucx_table ft_ucx_tables[1 << FT_UCX_TABLE_BITS];
 
 FT_INLINE struct ft_pending *ft_ucx_table_of(const void *request)
 {
-    return &ft_ucx_tables[(((uintptr_t)request >> FT_UCX_PAGE_BITS) * FT_HASH_FACTOR) >> (64 - FT_UCX_TABLE_BITS)]
-                .requests;
+    return &ft_ucx_tables[ft_hash_bits((uintptr_t)request >> FT_UCX_PAGE_BITS, FT_UCX_TABLE_BITS)].requests;
 }
 
 /* Adds `request` to its table, which is locked. */

@@ -18,7 +18,7 @@
 
 /* Rows are sent more rarely as the run grows: after an eighth of its time so far, up to this long. */
 #define LONGEST_INTERVAL_NS (10 * FT_SECOND)
-enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024, CACHE_LINE = 64, PATIENCE_MS = 200 };
+enum { INTERVAL_DIVISOR = 8, FIRST_HASHES = 1024, PATIENCE_MS = 200 };
 
 enum pass {
     NEW_EVENTS,
@@ -33,7 +33,7 @@ static uint64_t process_id;
 
 /* By thread index. Only that thread writes it. */
 static struct sender {
-    _Alignas(CACHE_LINE) _Atomic uint64_t count;
+    _Alignas(FT_CACHE_LINE) _Atomic uint64_t count;
     atomic_bool in_tracepoint;
 } senders[FT_MAX_THREADS + 1];
 static atomic_uint senders_used;
