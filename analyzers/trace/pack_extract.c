@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { BLOCK_BYTES = 1 << 16, KEPT_NAMES = 3, PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
 
@@ -21,12 +22,37 @@ struct extraction {
     const char *folder;
     int64_t limit, bytes;
     int files, profiles;
+    gzFile source;
+    char block[BLOCK_BYTES];
 };
+
+/* Through zlib, since libarchive's own gzip filter does not verify the checksum. */
+static la_ssize_t read_block(struct archive *archive, void *data, const void **block)
+{
+    struct extraction *extraction = data;
+    *block = extraction->block;
+    const int size = gzread(extraction->source, extraction->block, BLOCK_BYTES);
+    int code;
+    gzerror(extraction->source, &code);
+    if (size > 0 || code == Z_OK)
+        return size;
+    archive_set_error(archive, EIO, "%s",
+                      code == Z_ERRNO       ? g_strerror(errno)
+                      : code == Z_BUF_ERROR ? "it ends early"
+                                            : "it fails gzip's checks");
+    return -1;
+}
 
 static bool damaged(const struct extraction *extraction, GError **error)
 {
     const char *reason = archive_error_string(extraction->archive);
     return fail(error, "it is damaged or cut short (%s)", reason ? intern(reason) : "unreadable");
+}
+
+static bool too_large(const struct extraction *extraction, GError **error)
+{
+    return fail(error, "it is over the size limit: a pack of its size may unpack to %s, and none to more than %s",
+                format_bytes((double)extraction->limit), format_bytes((double)PACK_MAX_BYTES));
 }
 
 static bool charge(struct extraction *extraction, struct archive_entry *entry, GError **error)
@@ -37,8 +63,7 @@ static bool charge(struct extraction *extraction, struct archive_entry *entry, G
     if (++extraction->files > PACK_MAX_FILES)
         return fail(error, "it is over the limit of %s files", format_count(PACK_MAX_FILES));
     if (size < 0 || size > extraction->limit - spent)
-        return fail(error, "it is over the size limit: a pack of its size may unpack to %s, and none to more than %s",
-                    format_bytes((double)extraction->limit), format_bytes((double)PACK_MAX_BYTES));
+        return too_large(extraction, error);
     extraction->bytes = spent + size;
     return true;
 }
@@ -104,6 +129,21 @@ static bool extract_entry(struct extraction *extraction, struct archive_entry *e
     return write_file(extraction, names + count - KEPT_NAMES, error);
 }
 
+/* libarchive is content with an archive that stops between two files, and the last checksum lies past tar's end. */
+static bool read_ending(struct extraction *extraction, GError **error)
+{
+    if (archive_filter_bytes(extraction->archive, 0) == archive_read_header_position(extraction->archive))
+        return fail(error, "it is damaged or cut short (it ends early)");
+    const void *block;
+    for (la_ssize_t size; (size = read_block(extraction->archive, extraction, &block)) != 0;) {
+        if (size < 0)
+            return damaged(extraction, error);
+        if (gztell(extraction->source) > extraction->limit)
+            return too_large(extraction, error);
+    }
+    return true;
+}
+
 static bool extract_all(struct extraction *extraction, GError **error)
 {
     struct archive_entry *entry;
@@ -113,25 +153,37 @@ static bool extract_all(struct extraction *extraction, GError **error)
         if (!extract_entry(extraction, entry, error))
             return false;
     }
-    return extraction->profiles > 0 || fail(error, "it holds no fabtrace run");
+    return read_ending(extraction, error) && (extraction->profiles > 0 || fail(error, "it holds no fabtrace run"));
+}
+
+static bool open_and_extract(struct extraction *extraction, const char *file, GError **error)
+{
+    archive_read_support_filter_gzip(extraction->archive); /* for one that was compressed again on its way */
+    archive_read_support_format_tar(extraction->archive);
+    const bool opened = archive_read_open(extraction->archive, extraction, NULL, read_block, NULL) == ARCHIVE_OK;
+    int code;
+    gzerror(extraction->source, &code);
+    if (!opened && code == Z_OK)
+        return fail(error, "%s is not a pack, which is a .tar.gz (%s)", file,
+                    archive_error_string(extraction->archive));
+    const bool done = opened ? extract_all(extraction, error) : damaged(extraction, error);
+    g_prefix_error(error, "cannot read the pack %s: ", file);
+    return done;
 }
 
 bool pack_extract(const char *file, const char *folder, GError **error)
 {
     struct stat status;
-    if (stat(file, &status) != 0 || access(file, R_OK) != 0)
-        return fail(error, "cannot read %s: %s", file, g_strerror(errno));
-    if (status.st_size == 0)
+    const bool exists = stat(file, &status) == 0;
+    if (exists && status.st_size == 0)
         return fail(error, "%s is empty, not a pack", file);
+    gzFile source = exists ? gzopen(file, "rbe") : NULL;
+    if (!source)
+        return fail(error, "cannot read %s: %s", file, g_strerror(errno));
 
-    struct extraction extraction = {archive_read_new(), folder, pack_size_limit(status.st_size)};
-    archive_read_support_filter_gzip(extraction.archive);
-    archive_read_support_format_tar(extraction.archive);
-    bool done = false;
-    if (archive_read_open_filename(extraction.archive, file, BLOCK_BYTES) != ARCHIVE_OK)
-        fail(error, "%s is not a pack, which is a .tar.gz (%s)", file, archive_error_string(extraction.archive));
-    else if (!(done = extract_all(&extraction, error)))
-        g_prefix_error(error, "cannot read the pack %s: ", file);
+    struct extraction extraction = {archive_read_new(), folder, pack_size_limit(status.st_size), .source = source};
+    const bool done = open_and_extract(&extraction, file, error);
     archive_read_free(extraction.archive);
+    gzclose(source);
     return done;
 }

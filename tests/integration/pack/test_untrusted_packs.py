@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import random
 import re
 import resource
 import struct
@@ -104,6 +105,41 @@ def test_too_many_files_are_refused():
 def test_damage_is_named(pack, complaint):
     message = refusal(pack)
     assert complaint in message and "\x1b" not in message
+
+
+def test_one_wrong_bit_never_gives_other_figures():
+    good = TESTS / "corpus/format-1/pack.tar.gz"
+    figures, chance, flipped = Trace(good).text("time", "--all", "--json"), random.Random(1), scratch() / "pack.tar.gz"
+    for _ in range(40):
+        pack = bytearray(good.read_bytes())
+        pack[chance.randrange(len(pack))] ^= 1 << chance.randrange(8)
+        flipped.write_bytes(pack)
+        done = subprocess.run([FABTRACE, "time", "--all", "--json", flipped], capture_output=True, text=True, check=False)
+        assert done.returncode == 2 or done.stdout == figures
+
+
+@pytest.mark.parametrize("damage", ["checksum", "no trailer", "between files"])
+def test_a_pack_is_checked_to_its_end(damage):
+    stream = bytes(corpus_stream())
+    tar = gzip.decompress(archive(member(PROFILE, size=len(stream)), content=stream))
+    padded = gzip.compress(tar + bytes(1 << 20))
+    packs = {
+        "checksum": padded[:-8] + bytes(4) + padded[-4:],
+        "no trailer": padded[:-8],
+        "between files": gzip.compress(tar[:-1024]),
+    }
+    assert "damaged or cut short" in refusal(packs[damage])
+
+
+def test_a_bomb_behind_the_last_file_is_refused():
+    assert "over the size limit" in refusal(archive(member(PROFILE)) + gzip.compress(bytes(50 << 20)) * 20)
+
+
+@pytest.mark.parametrize("change", [gzip.compress, gzip.decompress])
+def test_a_pack_reads_after_a_browser_has_changed_its_compression(change):
+    good, saved = TESTS / "corpus/format-1/pack.tar.gz", scratch() / "pack.tar.gz"
+    saved.write_bytes(change(good.read_bytes()))
+    assert Trace(saved).time() == Trace(good).time()
 
 
 def corpus_stream() -> bytearray:
