@@ -66,6 +66,12 @@ static char *take_line(const char **text, int width)
     return g_strndup(start, (size_t)(end - start));
 }
 
+static void append_spaces(GString *text, int count)
+{
+    for (; count > 0; count--)
+        g_string_append_c(text, ' ');
+}
+
 static void add_line(struct page *page, int indent, enum style style, char *line)
 {
     static const char *const codes[] = {[STYLE_STRONG] = "1",
@@ -74,10 +80,12 @@ static void add_line(struct page *page, int indent, enum style style, char *line
                                         [STYLE_WARNING] = "1;33",
                                         [STYLE_ERROR] = "1;31"};
     g_strchomp(line);
+    append_spaces(page->text, *line ? indent : 0);
     if (page->colour && style != STYLE_PLAIN)
-        g_string_append_printf(page->text, "%*s\033[%sm%s\033[0m\n", indent, "", codes[style], line);
+        g_string_append_printf(page->text, "\033[%sm%s\033[0m", codes[style], line);
     else
-        g_string_append_printf(page->text, "%*s%s\n", *line ? indent : 0, "", line);
+        g_string_append(page->text, line);
+    g_string_append_c(page->text, '\n');
 }
 
 void page_line(struct page *page, int indent, enum style style, const char *format, ...)
@@ -187,8 +195,6 @@ static void fit_columns(const struct table *table, int *widths, int room)
 static char *cut_in_the_middle(const char *text, int width)
 {
     const int excess = width_of(text, NULL) - width;
-    if (excess <= 0)
-        return g_strdup(text);
     const char *head_end = fitting(text, (width - 3) / 2), *tail = head_end;
     for (int removed = 0; *tail && removed < excess + 3; tail = g_utf8_next_char(tail))
         removed += character_width(tail);
@@ -200,15 +206,23 @@ static bool add_row_line(GString *line, const struct table *table, const int *wi
 {
     bool wrapped = false;
     for (guint i = 0; i < table->columns; i++) {
+        if (!widths[i])
+            continue;
         const char kind = g_ascii_tolower(table->layout[i]);
-        g_autofree char *text = kind == 'w' ? take_line(&cells[i], widths[i]) : cut_in_the_middle(cells[i], widths[i]);
-        if (kind != 'w')
+        const char *text = cells[i];
+        int width = width_of(text, NULL);
+        g_autofree char *shortened = NULL;
+        if (width > widths[i]) {
+            text = shortened = kind == 'w' ? take_line(&cells[i], widths[i]) : cut_in_the_middle(text, widths[i]);
+            width = width_of(text, NULL);
+        }
+        if (!shortened || kind != 'w')
             cells[i] = "";
         wrapped |= *cells[i] != '\0';
-        const int padding = MAX(widths[i] - width_of(text, NULL), 0);
-        if (widths[i])
-            g_string_append_printf(line, "%*s%s%*s", kind == 'r' ? padding : 0, "", text,
-                                   GAP + (kind == 'r' ? 0 : padding), "");
+        const int padding = MAX(widths[i] - width, 0);
+        append_spaces(line, kind == 'r' ? padding : 0);
+        g_string_append(line, text);
+        append_spaces(line, GAP + (kind == 'r' ? 0 : padding));
     }
     return wrapped;
 }
@@ -217,9 +231,10 @@ void page_table(struct page *page, int indent, struct table *table)
 {
     g_autofree int *widths = g_new0(int, table->columns);
     fit_columns(table, widths, page->width - indent);
+    g_autoptr(GString) line = g_string_new(NULL);
     for (guint first = 0; first < table->cells->len; first += table->columns) {
         for (bool more = true; more;) {
-            g_autoptr(GString) line = g_string_new(NULL);
+            g_string_truncate(line, 0);
             more = add_row_line(line, table, widths, (const char **)table->cells->pdata + first);
             add_line(page, indent, table->has_header && !first ? STYLE_FAINT : STYLE_PLAIN, line->str);
         }

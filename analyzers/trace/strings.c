@@ -41,6 +41,13 @@ static guint hash_text(const char *text)
     return (guint)((((hash >> 29) ^ hash ^ word) * UINT64_C(0x9E3779B97F4A7C15)) >> 32);
 }
 
+static bool is_printable_ascii(const char *text)
+{
+    while (g_ascii_isprint(*text))
+        text++;
+    return !*text;
+}
+
 static char *make_printable(const char *text, bool keep_newlines)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -86,6 +93,8 @@ static const char *intern_printable(const char *text, bool keep_newlines)
     const struct pooled *found = look_up(text, false);
     if (found && (keep_newlines || !found->has_newline))
         return found->text;
+    if (is_printable_ascii(text))
+        return look_up(text, true)->text;
     g_autofree char *printable = make_printable(text, keep_newlines);
     return look_up(printable, true)->text;
 }
