@@ -41,8 +41,8 @@ endif
 
 analyzer_dependencies = [
   dependency('glib-2.0'), dependency('gio-2.0'), dependency('jansson'), dependency('libdw'), dependency('libelf'),
-  dependency('libarchive'), dependency('zlib'), dependency('babeltrace2'), cc.find_library('m'),
-  cc.find_library('iberty'),
+  dependency('libarchive'), dependency('zlib'), dependency('libdeflate'), dependency('babeltrace2'),
+  cc.find_library('m'), cc.find_library('iberty'),
 ]
 analyzer_include = include_directories('include', 'analyzers')
 analyzer_sources = []

@@ -17,6 +17,7 @@ struct packer {
     struct anonymiser *anonymiser; /* or NULL */
     const char *mirror;            /* with an anonymiser: a folder that gets the profiles too, to be diagnosed anew */
     unsigned renamed;              /* how many runs */
+    struct run *only_run;          /* kept from the first look, if there is no other */
 };
 
 static char *mirror_path(const struct packer *packer, const char *name)
@@ -183,7 +184,7 @@ static bool put_streams(struct packer *packer, const char *id, const struct stor
 
 static bool put_run(struct packer *packer, const struct stored_run *stored, GError **error)
 {
-    AUTO(run) run = run_load(stored, error);
+    AUTO(run) run = packer->only_run ? g_steal_pointer(&packer->only_run) : run_load(stored, error);
     if (!run)
         return false;
     const char *id = unused_id(packer, packer->anonymiser ? anonymise_run_id(packer->anonymiser, run) : run->id);
@@ -205,9 +206,10 @@ static bool put_sites(struct packer *packer, const GPtrArray *runs, GError **err
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    AUTO(run) run = NULL;
     FOR_EACH_POINTER(const struct stored_run, stored, runs) {
-        AUTO(run) run = run_load(stored, error);
-        if (!run)
+        g_clear_pointer(&run, run_free);
+        if (!(run = run_load(stored, error)))
             return false;
         locations_collect(run, seen, sites);
         if (packer->anonymiser)
@@ -216,8 +218,12 @@ static bool put_sites(struct packer *packer, const GPtrArray *runs, GError **err
     if (packer->anonymiser)
         anonymiser_learn_sites(packer->anonymiser, sites);
     g_autoptr(GString) text = locations_write(sites, packer->anonymiser);
-    return locations_read(text->str, text->len, error) &&
-           pack_put_bytes(packer->writer, PACK_SITES_FILE, text->str, text->len, error);
+    if (!locations_read(text->str, text->len, error) ||
+        !pack_put_bytes(packer->writer, PACK_SITES_FILE, text->str, text->len, error))
+        return false;
+    if (runs->len == 1)
+        packer->only_run = g_steal_pointer(&run);
+    return true;
 }
 
 struct packed *pack_create(const char *trace, const char *file, bool anonymise, GError **error)

@@ -8,18 +8,41 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 1 << 16, ENTRY_MODE = 0644, FILE_MODE = 0666 };
+
+/* Higher levels take twice as long to make a trace 3% smaller. */
+enum { COMPRESSION_LEVEL = 1, MEMBER_BYTES = 1 << 20 };
 
 struct pack_writer {
     const char *file;
     char *temporary;
     int descriptor;
     struct archive *archive;
+    struct libdeflate_compressor *compressor;
     int files;
 };
+
+/* Each block becomes a gzip member: libdeflate is three times as fast as libarchive's filter, but has no streams. */
+static la_ssize_t write_member(struct archive *archive, void *data, const void *block, size_t size)
+{
+    const struct pack_writer *writer = data;
+    const size_t room = libdeflate_gzip_compress_bound(writer->compressor, size);
+    g_autofree char *member = g_malloc(room);
+    const size_t length = libdeflate_gzip_compress(writer->compressor, block, size, member, room);
+    for (size_t done = 0; done < length;) {
+        const ssize_t written = write(writer->descriptor, member + done, length - done);
+        if (written < 0) {
+            archive_set_error(archive, errno, "%s", g_strerror(errno));
+            return -1;
+        }
+        done += (size_t)written;
+    }
+    return (la_ssize_t)size;
+}
 
 static bool write_failed(const struct pack_writer *writer, GError **error)
 {
@@ -41,15 +64,14 @@ struct pack_writer *pack_writer_open(const char *file, GError **error)
         return NULL;
     }
     AUTO(pack_writer) writer = g_new(struct pack_writer, 1);
-    *writer = (struct pack_writer){file, g_steal_pointer(&temporary), descriptor, archive_write_new()};
+    *writer = (struct pack_writer){file, g_steal_pointer(&temporary), descriptor, archive_write_new(),
+                                   libdeflate_alloc_compressor(COMPRESSION_LEVEL)};
     if (!remove_at_end(writer->temporary, error))
         return NULL;
     archive_write_set_format_gnutar(writer->archive);
-    archive_write_add_filter_gzip(writer->archive);
-    archive_write_set_filter_option(writer->archive, "gzip", "timestamp", NULL);
-    /* The default, 6, takes over twice as long to make a trace 2% smaller. */
-    archive_write_set_filter_option(writer->archive, "gzip", "compression-level", "4");
-    if (archive_write_open_fd(writer->archive, descriptor) != ARCHIVE_OK) {
+    archive_write_set_bytes_per_block(writer->archive, MEMBER_BYTES);
+    archive_write_set_bytes_in_last_block(writer->archive, 1);
+    if (archive_write_open(writer->archive, writer, NULL, write_member, NULL) != ARCHIVE_OK) {
         write_failed(writer, error);
         return NULL;
     }
@@ -134,6 +156,7 @@ bool pack_writer_finish(struct pack_writer *writer, int64_t *packed_bytes, GErro
 void pack_writer_free(struct pack_writer *writer)
 {
     archive_write_free(writer->archive);
+    libdeflate_free_compressor(writer->compressor);
     close(writer->descriptor);
     g_free(writer->temporary);
     g_free(writer);
