@@ -12,7 +12,7 @@ from harness.planted import multiplied, plant
 
 RANKS, EVENTS, RUNS = 1000, 500_000, 30
 LIMIT_S, LIMIT_MB, LIMIT_GROWTH = 5, 500, 11
-QUICK_S = 3  # A command is measured again while its rounds so far took less.
+ROUNDS = 5
 BUDGET = "wall = 1h\n[MPI_Send]\np99 = 1h\n"
 
 # {trace} is the input; the other names are files beside it. Reading a pack comes after writing it.
@@ -60,9 +60,8 @@ def warm(trace: Trace) -> None:
 def least_costs(command: str, inputs: list[dict]) -> list[Cost]:
     for files in inputs:
         warm(files["trace"])
-    rounds: list[list[Cost]] = []
-    while len(rounds) < 5 and sum(cost.seconds for costs in rounds for cost in costs) < QUICK_S:
-        rounds.append([cost_of([FABTRACE, *(word.format(**files) for word in command.split())]) for files in inputs])
+    commands = [[FABTRACE, *(word.format(**files) for word in command.split())] for files in inputs]
+    rounds = [list(map(cost_of, commands)) for _ in range(ROUNDS)]
     return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds)]
 
 
