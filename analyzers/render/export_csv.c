@@ -137,7 +137,7 @@ static bool add_happening(const struct happening *happening, void *data)
     return output_drain(output);
 }
 
-void export_csv(struct output *output, const struct run *run, const char *table)
+void export_csv(struct output *output, struct run *run, const char *table)
 {
     const struct csv_table *found = find_table(table);
     g_string_append_printf(output->text, "%s\r\n", found->columns);
@@ -145,6 +145,8 @@ void export_csv(struct output *output, const struct run *run, const char *table)
         add_list(output, run, found);
         return;
     }
+    struct ranks gaps = {0};
     FOR_EACH_POINTER(const struct process, process, run->processes)
-        history_visit(run, process, add_happening, output);
+        history_visit(run, process, add_happening, output, &gaps);
+    history_note_gaps(run, &gaps);
 }

@@ -135,7 +135,7 @@ static void add_counter(struct writer *writer, const struct process *process, co
     }
 }
 
-static void add_process(struct writer *writer, const struct process *process)
+static void add_process(struct writer *writer, const struct process *process, struct ranks *gaps)
 {
     writer->pid = writer->threads_before + 1;
     add_name(writer, "process_name", 1,
@@ -147,11 +147,11 @@ static void add_process(struct writer *writer, const struct process *process)
         add_counter(writer, process, thread);
         last_thread = MAX(last_thread, thread->index);
     }
-    history_visit(writer->run, process, add_happening, writer);
+    history_visit(writer->run, process, add_happening, writer, gaps);
     writer->threads_before += last_thread;
 }
 
-void export_perfetto(struct output *output, const struct run *run)
+void export_perfetto(struct output *output, struct run *run)
 {
     g_autoptr(GHashTable) quoted = g_hash_table_new_full(NULL, NULL, NULL, free);
     struct writer writer = {.output = output, .run = run, .quoted = quoted};
@@ -160,8 +160,10 @@ void export_perfetto(struct output *output, const struct run *run)
     g_string_append(output->text,
                     "{\"traceEvents\":[\n"
                     "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":1,\"args\":{\"sort_index\":0}}");
+    struct ranks gaps = {0};
     FOR_EACH_POINTER(const struct process, process, run->processes)
-        add_process(&writer, process);
+        add_process(&writer, process, &gaps);
+    history_note_gaps(run, &gaps);
 
     json_t *about = json_document(run);
     json_object_set_new(about, "clocks", json_pack("s?", run_clock_note(run)));

@@ -81,8 +81,11 @@ bool output_close(struct output *output, GError **error)
 
 void output_announce(const char *path, const struct run *run, bool json)
 {
-    if (is_standard_output(path))
+    if (is_standard_output(path)) {
+        FOR_EACH_POINTER(const char, note, run->notes)
+            fprintf(stderr, "fabtrace: %s\n", note);
         return;
+    }
     if (json) {
         json_t *document = json_document(run);
         json_object_set_new(document, "file", json_string(intern(path)));

@@ -105,7 +105,7 @@ static bool advance(struct reader *reader)
 
 static void close_reader(struct matcher *matcher, struct reader *reader)
 {
-    matcher->ledger.matching->incomplete |= operations_damaged(reader->operations);
+    matcher->ledger.matching->incomplete |= operations_incomplete(reader->operations);
     if (reader->stall)
         stall_release(reader->stall, &matcher->ledger);
     operations_free(reader->operations);

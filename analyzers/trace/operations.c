@@ -11,7 +11,7 @@ struct operations {
     uint64_t unread, content_end;
     size_t at, filled; /* offsets in the buffer */
     bool ended, damaged;
-    uint64_t time_ns;
+    uint64_t time_ns, expected_ns; /* how far it has come, and must come */
     struct ft_event_operation shapes[FT_OPERATION_SLOTS];
     char buffer[BUFFER_BYTES];
 };
@@ -22,11 +22,23 @@ char *operations_path(const struct process *process, const struct thread *thread
     return g_strdup_printf("%.*s.%u" FT_OPERATIONS_SUFFIX, stem, process->path, thread->index);
 }
 
+/* The end of the thread's latest operation that the profile knows of. A kill can leave its row half changed. */
+static uint64_t latest_known_ns(const struct process *process, const struct thread *thread)
+{
+    const bool is_between_calls = thread->row.state == FT_THREAD_OUTSIDE && process->state != PROCESS_VANISHED;
+    uint64_t latest_ns = is_between_calls ? thread->row.since_ns : 0;
+    FOR_EACH(const struct operation, operation, process->slowest)
+        if (operation->thread == thread->index)
+            latest_ns = MAX(latest_ns, operation->event.end_ns);
+    return latest_ns;
+}
+
 struct operations *operations_open(const struct process *process, const struct thread *thread)
 {
     struct operations *operations = g_new0(struct operations, 1);
     operations->path = operations_path(process, thread);
     operations->ended = !g_file_test(operations->path, G_FILE_TEST_EXISTS);
+    operations->expected_ns = process->identity.full ? latest_known_ns(process, thread) : 0;
     return operations;
 }
 
@@ -96,9 +108,9 @@ const struct ft_event_operation *operations_next(struct operations *operations)
     return event;
 }
 
-bool operations_damaged(const struct operations *operations)
+bool operations_incomplete(const struct operations *operations)
 {
-    return operations->damaged;
+    return operations->damaged || (operations->ended && operations->time_ns < operations->expected_ns);
 }
 
 void operations_free(struct operations *operations)

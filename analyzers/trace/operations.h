@@ -12,8 +12,8 @@ struct operations *operations_open(const struct process *process, const struct t
 /* The next one, valid until the next call, or NULL. Resolve its ids with process_op() and process_site(). */
 const struct ft_event_operation *operations_next(struct operations *operations);
 
-/* Whether the stream ended in damage. */
-bool operations_damaged(const struct operations *operations);
+/* Whether the stream was missing, or ended in damage or before the thread's last operation. */
+bool operations_incomplete(const struct operations *operations);
 
 void operations_free(struct operations *operations);
 DEFINE_AUTO(operations)

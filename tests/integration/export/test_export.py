@@ -3,11 +3,13 @@
 import csv
 import io
 import json
+import shutil
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import conda_environment, fabtrace, require, scratch
+from harness import Trace, conda_environment, fabtrace, require, scratch
 from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, failed_run, hostile_run, plant
 
 COMPLAINTS = "SELECT name FROM stats WHERE value > 0 AND severity != 'info'"
@@ -107,3 +109,29 @@ def test_hostile_names_stay_text():
 )
 def test_a_wrong_call_is_refused(options, message):
     assert message in fabtrace("export", over_libfabric(), *options, status=2).stderr
+
+
+def cut_between_events(stream: Path) -> None:
+    """As a copy that stopped at the end of a packet leaves it: well formed. Sizes are from include/codec.h."""
+    header, content_bits_at, first_event = 32, 16, 50
+    content = bytearray(stream.read_bytes()[: header + first_event])
+    struct.pack_into("<QQ", content, content_bits_at, 8 * len(content), 8 * len(content))
+    stream.write_bytes(content)
+
+
+def cut_in_a_packet(stream: Path) -> None:
+    stream.write_bytes(stream.read_bytes()[:200])
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, cut_between_events, cut_in_a_packet])
+def test_missing_operations_are_stated(damage):
+    whole = over_libfabric()
+    events = ("--format", "csv", "--table", "events", "-o", "-")
+    assert fabtrace("export", whole, *events).stderr == ""
+    copy = Trace(shutil.copytree(whole.path, scratch() / "copy"))
+    damage(next(copy.path.rglob("*.1.operations")))
+
+    assert "Some operations of rank" in fabtrace("export", copy, *events).stderr
+    (note,) = json.loads(copy.text("export", "--format", "perfetto", "-o", "-"))["otherData"]["notes"]
+    assert "Some operations of rank" in note
+    assert [trace.time()["messages"]["complete"] for trace in (whole, copy)] == [True, False]
