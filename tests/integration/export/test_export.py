@@ -134,4 +134,5 @@ def test_missing_operations_are_stated(damage):
     assert "Some operations of rank" in fabtrace("export", copy, *events).stderr
     (note,) = json.loads(copy.text("export", "--format", "perfetto", "-o", "-"))["otherData"]["notes"]
     assert "Some operations of rank" in note
+    assert "Some operations are missing" in copy.text("time")
     assert [trace.time()["messages"]["complete"] for trace in (whole, copy)] == [True, False]
