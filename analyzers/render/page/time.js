@@ -108,6 +108,7 @@ function timeSection(data) {
       numberColumn("Count", "count"), numberColumn("Total", "total_ns", duration),
       numberColumn("Longest", "max_ns", (ns, row) => `${duration(ns)}, rank ${row.rank} for ${row.late_rank}`),
     ], messages?.sites ?? []),
+    messages?.complete === false && faint("Some operations are missing, so only part of the run is matched."),
   ];
 }
 

@@ -1,9 +1,10 @@
 """The HTML report, in a real browser."""
 
 import json
+import shutil
 
 import pytest
-from harness import fabtrace, scratch
+from harness import Trace, fabtrace, scratch
 from harness.browser import chromium, requests_made
 from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, failed_run, hostile_run, multiplied, plant
 from selenium.webdriver.common.by import By
@@ -47,7 +48,7 @@ def two_ranks():
 def test_two_ranks(browser):
     text = open_report(browser, two_ranks())
     assert two_ranks().time()["headline"] in text
-    assert "bounce (planted.c:" in text
+    assert "bounce (planted.c:" in text and "are missing" not in text
     assert len(browser.find_elements(By.TAG_NAME, "canvas")) == 7
     assert "tcp;ofi_rxm" in browser.find_element(By.CSS_SELECTOR, ".chain").text
     assert browser.find_elements(By.CSS_SELECTOR, ".branches .lost")
@@ -58,6 +59,11 @@ def test_many_ranks(browser, ranks):
     text = open_report(browser, multiplied(plant("chain", 4).trace, ranks))
     assert f"{ranks:,} ranks" in text
     assert "Who sent to whom" in text
+
+
+def test_missing_operations_are_stated(browser):
+    copy = Trace(shutil.copytree(two_ranks().path, scratch() / "copy", ignore=shutil.ignore_patterns("*.operations")))
+    assert "Some operations are missing" in open_report(browser, copy)
 
 
 def test_a_failed_run(browser):
