@@ -15,6 +15,7 @@ def test_shared_memory_to_tcp_fails_with_one_launch_a_side_and_names_the_cause(s
     assert re.search(r"Cause: setting OMPI_MCA_btl: \S+ -> self,tcp", change["detail"])
 
 
+@pytest.mark.long
 def test_verbs_to_tcp_in_the_guest_fails_with_one_launch_a_side_and_names_the_cause():
     job = " ".join(steady("steps=50"))
     providers = "OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm,tcp;ofi_rxm'"
