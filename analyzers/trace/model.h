@@ -95,6 +95,7 @@ struct thread {
     const struct op *op;     /* of the row, or NULL */
     const struct site *site; /* likewise */
     GArray *timeline;        /* struct ft_timeline_point, in time order */
+    uint64_t latest_slow_ns; /* when the latest of its slowest operations ended */
 };
 
 struct operation {

@@ -26,11 +26,7 @@ char *operations_path(const struct process *process, const struct thread *thread
 static uint64_t latest_known_ns(const struct process *process, const struct thread *thread)
 {
     const bool is_between_calls = thread->row.state == FT_THREAD_OUTSIDE && process->state != PROCESS_VANISHED;
-    uint64_t latest_ns = is_between_calls ? thread->row.since_ns : 0;
-    FOR_EACH(const struct operation, operation, process->slowest)
-        if (operation->thread == thread->index)
-            latest_ns = MAX(latest_ns, operation->event.end_ns);
-    return latest_ns;
+    return MAX(is_between_calls ? thread->row.since_ns : 0, thread->latest_slow_ns);
 }
 
 struct operations *operations_open(const struct process *process, const struct thread *thread)

@@ -255,6 +255,8 @@ static bool add_record(struct reading *reading, struct ft_record *record)
     case FT_EVENT_slowest: {
         struct operation slow = {.thread = thread};
         memcpy(&slow.event, &event->slowest, sizeof slow.event);
+        struct thread *owner = thread_numbered(reading, thread);
+        owner->latest_slow_ns = MAX(owner->latest_slow_ns, slow.event.end_ns);
         return slow.event.kind < FT_KIND_COUNT && g_array_append_val(process->slowest, slow);
     }
     case FT_EVENT_process:
