@@ -27,7 +27,7 @@ VARIANTS = {"baseline": [], "equal": [], "slower": ["halo=1.2"], "tail": ["tail=
 
 def record(order: random.Random) -> dict[str, list[Path]]:
     script = [
-        f"FABTRACE_DIR={name}/{number:05} {shlex.join(steady(*VARIANTS[name]))}"
+        f"FABTRACE_DIR={name}/{number:05} {shlex.join(steady('spin=1', *VARIANTS[name]))}"
         for number in range(ROUNDS)
         for name in order.sample(list(VARIANTS), len(VARIANTS))
     ]

@@ -1,10 +1,12 @@
 /*
- * A steady job of two ranks, in which a slowdown can be planted. Rank 0 stands in for computing by sleeping, and the
- * other waits for it: 1,000 times in exchange_halo, where every 50th wait is long, and 20 times in reduce_residual.
+ * A steady job of two ranks, in which a slowdown can be planted. Rank 0 stands in for computing by sleeping or
+ * spinning, and the other waits: 1,000 times in exchange_halo, where every 50th wait is long, and 20 in
+ * reduce_residual.
  *
- *     steady [halo=FACTOR] [tail=FACTOR] [reduce=FACTOR] [steps=COUNT] [words=COUNT]
+ *     steady [halo=FACTOR] [tail=FACTOR] [reduce=FACTOR] [steps=COUNT] [words=COUNT] [spin=1]
  */
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -17,6 +19,7 @@
 enum { STEP_NS = 150000, LONG_STEP_NS = 2000000, LONG_STEP_EVERY = 50, REDUCTION_NS = 3000000, MAX_WORDS = 16 };
 
 static int rank;
+static bool spins; /* needs a core to itself, but a sleeper in a virtual machine wakes late by a varying time */
 
 static double option(char **arguments, const char *prefix, double fallback)
 {
@@ -28,8 +31,12 @@ static double option(char **arguments, const char *prefix, double fallback)
 
 static void compute(double ns)
 {
-    if (rank == 0)
+    if (rank == 0 && spins) {
+        for (const double end = MPI_Wtime() + ns / 1e9; MPI_Wtime() < end;)
+            continue;
+    } else if (rank == 0) {
         nanosleep(&(struct timespec){.tv_nsec = (long)ns}, NULL);
+    }
 }
 
 __attribute__((noinline)) static int exchange_halo(int words)
@@ -56,6 +63,7 @@ int main(int argc, char **argv)
     const double reduce = option(argv, "reduce=", 1);
     const int steps = (int)option(argv, "steps=", 1000);
     const int words = (int)option(argv, "words=", 1);
+    spins = option(argv, "spin=", 0) != 0;
     int wrong = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
