@@ -200,6 +200,14 @@ def test_an_interrupted_command_leaves_no_temporary_file(ending):
     wait_until(lambda: not any(folder.iterdir()))
 
 
+def test_a_pack_of_several_gzip_members_reads_whole_here_and_in_tar():
+    trace = multiplied(plant("chain", 4).trace, 256)
+    pack, folder = packed(trace), scratch()
+    assert sum(map(len, contents(pack.path).values())) > 2 << 20
+    subprocess.run(["tar", "-xzf", pack.path, "-C", folder], check=True)
+    assert pack.time() == Trace(folder).time() == trace.time()
+
+
 def test_a_tar_file_of_runs_made_by_hand_reads_too(recorded):
     file = scratch() / "mine.tgz"
     with tarfile.open(file, "w:gz") as archive:
