@@ -13,13 +13,14 @@ def folder():
     openmpi = f"--mpi=pmix {OPENMPI.program('cluster/where.c')}"
     mpich = f"--mpi=pmi2 {MPICH.program('cluster/where.c')}"
     mpirun = f"{OPENMPI.tool('mpiexec')} --allow-run-as-root --bind-to none --map-by node -n 2"
+    first_two = "-N2 --nodelist=node1,node2"  # else Slurm takes others while the last job is leaving these
     cases = {
         "four-hosts": f"OMPI_MCA_mpi_yield_when_idle=1 srun -N4 {openmpi}",
         "steps": f"salloc -N2 bash -c 'srun {mpich} && srun {mpich}'",
-        "export-none": f"srun -N2 --export=NONE {mpich}",
-        "export-list": f"srun -N2 --export USERS_OWN {mpich}",
-        "batch-export-none": f"SLURM_EXPORT_ENV=NONE srun -N2 {mpich}",
-        "mpirun": f"salloc -N2 {mpirun} {OPENMPI.program('cluster/where.c')}",
+        "export-none": f"srun {first_two} --export=NONE {mpich}",
+        "export-list": f"srun {first_two} --export USERS_OWN {mpich}",
+        "batch-export-none": f"SLURM_EXPORT_ENV=NONE srun {first_two} {mpich}",
+        "mpirun": f"salloc {first_two} {mpirun} {OPENMPI.program('cluster/where.c')}",
         "prolog": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} srun -N2 --task-prolog={PROLOG} {mpich}",
         "opted-out": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} FABTRACE_MODE=off srun -N2 --task-prolog={PROLOG} {mpich}",
     }
