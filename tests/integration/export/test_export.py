@@ -4,12 +4,12 @@ import csv
 import io
 import json
 import shutil
-import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import Trace, conda_environment, fabtrace, require, scratch
+from harness.packets import PACKET_HEADER, end_packet_at
 from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, failed_run, hostile_run, plant
 
 COMPLAINTS = "SELECT name FROM stats WHERE value > 0 AND severity != 'info'"
@@ -112,10 +112,10 @@ def test_a_wrong_call_is_refused(options, message):
 
 
 def cut_between_events(stream: Path) -> None:
-    """As a copy that stopped at the end of a packet leaves it: well formed. Sizes are from include/codec.h."""
-    header, content_bits_at, first_event = 32, 16, 50
-    content = bytearray(stream.read_bytes()[: header + first_event])
-    struct.pack_into("<QQ", content, content_bits_at, 8 * len(content), 8 * len(content))
+    """As a copy that stopped at the end of a packet leaves it: well formed."""
+    first_event = 50  # FT_OPERATION_BYTES
+    content = bytearray(stream.read_bytes()[: PACKET_HEADER.size + first_event])
+    end_packet_at(content, len(content))
     stream.write_bytes(content)
 
 

@@ -6,12 +6,12 @@ FABTRACE_FUZZ_SCALE multiplies the runs. An input that fails is kept in the fuzz
 import gzip
 import os
 import shutil
-import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import MPICH, OPENMPI, Trace, fabtrace, require, run, run_in_guest, scratch
+from harness.packets import PACKET_HEADER, content_size
 from harness.paths import BUILD, ROOT
 from harness.sysfs import sysfs
 
@@ -24,7 +24,6 @@ GUEST_CASES = {
     "verbs": "traced spoiled RETRY pair timeout 5 ibv_rc_pingpong -g 1 -n 100",
     "dapl": "traced dapl cma",
 }
-PACKET_HEADER = struct.Struct("<IHHQQQ")
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +62,7 @@ def events_of(trace: Trace) -> bytes:
     events = b""
     for profile in sorted(trace.path.rglob("*.profile")):
         stream = profile.read_bytes()
-        content_bits = PACKET_HEADER.unpack_from(stream)[4]
-        events += bytes(-len(events) % 8) + stream[PACKET_HEADER.size : content_bits // 8]
+        events += bytes(-len(events) % 8) + stream[PACKET_HEADER.size : content_size(stream)]
     operations = sorted(trace.path.rglob("*.operations"))
     return events + (operations[0].read_bytes() if operations else b"")
 

@@ -12,14 +12,14 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import FABTRACE, TESTS, Trace, scratch
+from harness import FABTRACE, TESTS, Trace, fabtrace, scratch
+from harness.packets import PACKET_HEADER, end_packet_at
 from harness.sanitizers import SANITIZED
 
 MEMORY_CAP = 400 << 20
 PROFILE = "run/host/1-1.profile"
 
 # See include/codec.h and include/events.h.
-PACKET_HEADER_BYTES, CONTENT_BITS_AT = 32, 16
 EVENT_HEADER = struct.Struct("<QHHI")
 FACT = 6
 ALIVE_EPOCH_AT, HEARTBEAT_AT = 8, 60  # in the status row; `ending` follows the heartbeat
@@ -114,7 +114,7 @@ def test_one_wrong_bit_never_gives_other_figures():
         pack = bytearray(good.read_bytes())
         pack[chance.randrange(len(pack))] ^= 1 << chance.randrange(8)
         flipped.write_bytes(pack)
-        done = subprocess.run([FABTRACE, "time", "--all", "--json", flipped], capture_output=True, text=True, check=False)
+        done = fabtrace("time", "--all", "--json", flipped, status=None)
         assert done.returncode == 2 or done.stdout == figures
 
 
@@ -163,7 +163,7 @@ def test_more_facts_than_the_shim_writes_are_damage(count, damaged):
         stream += EVENT_HEADER.pack(0, FACT, 1, len(payload)) + payload
         end = len(stream)
         stream += bytes(-end % 8)
-    struct.pack_into("<QQ", stream, CONTENT_BITS_AT, 8 * end, 8 * end)
+    end_packet_at(stream, end)
     pack = pack_of({PROFILE: stream})
     assert ("is damaged;" in " ".join(pack.why()["run"]["notes"])) == damaged
 
@@ -171,7 +171,7 @@ def test_more_facts_than_the_shim_writes_are_damage(count, damaged):
 def test_nobody_waits_for_the_heartbeat_of_a_pack():
     """Each of these runs claims to be alive, and in a folder would be watched for three seconds."""
     stream = corpus_stream()
-    identity_end = PACKET_HEADER_BYTES + EVENT_HEADER.size + EVENT_HEADER.unpack_from(stream, PACKET_HEADER_BYTES)[3]
+    identity_end = PACKET_HEADER.size + EVENT_HEADER.size + EVENT_HEADER.unpack_from(stream, PACKET_HEADER.size)[3]
     status = identity_end + -identity_end % 8 + EVENT_HEADER.size
     struct.pack_into("<Q", stream, status + ALIVE_EPOCH_AT, 1 << 62)
     struct.pack_into("<IB", stream, status + HEARTBEAT_AT, 1000, 0)
