@@ -47,6 +47,13 @@ static const struct finding *worst_shown(const struct why *why)
     return NULL;
 }
 
+/* One word, so that the columns can still be split at spaces. */
+static const char *ranks_cell(const struct run *run)
+{
+    const char *all = format_count((uint64_t)run->ranks);
+    return (int)run->processes->len < run->ranks ? intern_printf("%s/%s", format_count(run->processes->len), all) : all;
+}
+
 static void add_row(struct table *table, const struct why *why)
 {
     const struct run *run = why->run;
@@ -54,8 +61,8 @@ static void add_row(struct table *table, const struct why *why)
     g_ptr_array_add(fabrics, NULL);
     g_autofree char *fabric = g_strjoinv(",", (char **)fabrics->pdata);
     const struct finding *worst = worst_shown(why);
-    table_row(table, run->job ? run->job : "-", format_date(run->started_epoch_ns), run->program,
-              format_count((uint64_t)run->ranks), *fabric ? intern(fabric) : "-", outcome_name(run->outcome),
+    table_row(table, run->job ? run->job : "-", format_date(run->started_epoch_ns), run->program, ranks_cell(run),
+              *fabric ? intern(fabric) : "-", outcome_name(run->outcome),
               worst ? intern_printf("%s (%s)", cause_id(worst->cause), severity_id(worst->severity)) : "-", run->id);
 }
 

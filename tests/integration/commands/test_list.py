@@ -48,5 +48,12 @@ def test_an_unreadable_run_is_named_and_the_rest_are_listed(trace):
     assert len(json.loads(done.stdout)["runs"]) == 2 and broken.name in done.stderr
 
 
+def test_a_run_that_lacks_ranks_shows_how_many_it_has(trace):
+    copy = Trace(shutil.copytree(trace, scratch() / "copy"))
+    next(copy.runs()[0].glob("*/*.profile")).unlink()
+    _, partial, whole, _ = copy.text("list").splitlines()
+    assert (partial.split()[3], whole.split()[3]) == ("1/2", "2")
+
+
 def test_an_empty_folder_exits_2():
     assert fabtrace("list", scratch(), status=2).stdout == ""
