@@ -21,7 +21,7 @@ int command_report(int argc, char **argv)
     if (!run)
         return command_error(error);
     AUTO(why) why = why_build(run);
-    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
+    AUTO(balance) balance = balance_match(run);
     AUTO(timing) timing = timing_build(run, &(struct timing_options){.why = why, .balance = balance});
 
     struct output output;

@@ -4,7 +4,6 @@
 #include "render/json.h"
 #include "trace/load.h"
 #include "trace/process.h"
-#include "trace/summary.h"
 #include "why/why.h"
 
 #include <errno.h>

@@ -105,7 +105,7 @@ static int show_time(const struct command_line *line, struct filters *filters, b
 
     /* Who waited for whom is a question about all the ranks, whichever are shown. */
     AUTO(why) why = why_build(run);
-    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
+    AUTO(balance) balance = balance_match(run);
     if (!select_processes(run, filters, &error))
         return command_error(error);
     options.why = why;

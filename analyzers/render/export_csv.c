@@ -2,6 +2,7 @@
 #include "render/export.h"
 #include "render/time_json.h"
 #include "time/history.h"
+#include "trace/operations.h"
 
 #define TALLY "count,errors,bytes,total_ns,p50_ns,p99_ns,p999_ns,max_ns,estimated"
 
@@ -100,15 +101,16 @@ static void add_entries(struct output *output, char **columns, const struct timi
     }
 }
 
-static void add_list(struct output *output, const struct run *run, const struct csv_table *table)
+static void add_list(struct output *output, struct run *run, const struct csv_table *table)
 {
     AUTO(why) why = why_build(run);
-    AUTO(balance) balance = run->full ? balance_build(run, true) : NULL;
-    const struct timing_options options = {
-        .why = why, .balance = balance, .every_pair = same_text(table->list, "peers")};
+    const bool is_peers = same_text(table->list, "peers");
+    const bool shows_waiting = is_peers || same_text(table->list, "ranks");
+    AUTO(balance) balance = shows_waiting ? balance_match(run) : NULL;
+    const struct timing_options options = {.why = why, .balance = balance, .every_pair = is_peers};
     AUTO(timing) timing = timing_build(run, &options);
     g_auto(GStrv) columns = g_strsplit(table->columns, ",", -1);
-    if (options.every_pair)
+    if (is_peers)
         add_pairs(output, columns, timing);
     else
         add_entries(output, columns, timing, table);
@@ -148,5 +150,5 @@ void export_csv(struct output *output, struct run *run, const char *table)
     struct ranks gaps = {0};
     FOR_EACH_POINTER(const struct process, process, run->processes)
         history_visit(run, process, add_happening, output, &gaps);
-    history_note_gaps(run, &gaps);
+    operations_note_gaps(run, &gaps);
 }

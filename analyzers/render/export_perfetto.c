@@ -2,6 +2,7 @@
 #include "render/export.h"
 #include "render/json.h"
 #include "time/history.h"
+#include "trace/operations.h"
 
 #include <inttypes.h>
 
@@ -163,7 +164,7 @@ void export_perfetto(struct output *output, struct run *run)
     struct ranks gaps = {0};
     FOR_EACH_POINTER(const struct process, process, run->processes)
         add_process(&writer, process, &gaps);
-    history_note_gaps(run, &gaps);
+    operations_note_gaps(run, &gaps);
 
     json_t *about = json_document(run);
     json_object_set_new(about, "clocks", json_pack("s?", run_clock_note(run)));

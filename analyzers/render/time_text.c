@@ -150,10 +150,6 @@ static void add_stragglers(const struct view *view)
 static void add_late_sites(const struct view *view)
 {
     const struct matching *matching = view->timing->balance->matching;
-    if (matching && matching->incomplete) {
-        page_gap(view->page);
-        page_line(view->page, 0, STYLE_WARNING, "Some operations are missing, so only part of the run is matched.");
-    }
     if (!matching || !matching->sites->len)
         return;
     struct table *table = table_new("llcRrL");
@@ -165,6 +161,8 @@ static void add_late_sites(const struct view *view)
                   intern_printf("%d for %d", site->waiter, site->late_rank));
     }
     add_table(view, table);
+    if (matching->incomplete)
+        page_line(view->page, 0, STYLE_WARNING, "Some operations are missing, so only part of the run is matched.");
 }
 
 static const char *title_of(const struct op *op, enum ft_kind kind)

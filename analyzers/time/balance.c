@@ -45,7 +45,7 @@ uint64_t split_communication_ns(const struct split *split)
     return split_working_ns(split) - split->parts[PART_COMPUTE];
 }
 
-struct balance *balance_build(const struct run *run, bool match_messages)
+static struct balance *measure_ranks(const struct run *run)
 {
     struct balance *balance = g_new0(struct balance, 1);
     balance->ranks = g_array_sized_new(false, true, sizeof(struct rank_time), run->processes->len);
@@ -56,8 +56,23 @@ struct balance *balance_build(const struct run *run, bool match_messages)
         balance->has_mpi |= rank.has_mpi;
         g_array_append_val(balance->ranks, rank);
     }
-    if (match_messages && run->full && balance->has_mpi)
-        balance->matching = matching_build(balance);
+    return balance;
+}
+
+struct balance *balance_build(const struct run *run)
+{
+    struct balance *balance = measure_ranks(run);
+    balance_find_waiting(balance);
+    return balance;
+}
+
+struct balance *balance_match(struct run *run)
+{
+    if (!run->full)
+        return NULL;
+    struct balance *balance = measure_ranks(run);
+    if (balance->has_mpi)
+        balance->matching = matching_build(balance, run);
     balance_find_waiting(balance);
     return balance;
 }

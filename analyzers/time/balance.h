@@ -91,8 +91,12 @@ struct balance {
     bool estimated;            /* waiting comes from totals, not from matching */
 };
 
-/* Reads only the profile, unless `match_messages` is set and the trace is `full`. Holds no pointer to a series. */
-struct balance *balance_build(const struct run *run, bool match_messages);
+/* Reads only the profile. Holds no pointer to a series. */
+struct balance *balance_build(const struct run *run);
+
+/* The same with each message of a `full` trace matched; NULL for a profile. Notes on the run what was left out. */
+struct balance *balance_match(struct run *run);
+
 void balance_free(struct balance *balance);
 DEFINE_AUTO(balance)
 
@@ -120,10 +124,10 @@ static inline gint64 communicator_key(const struct process *process, uint32_t co
     return (gint64)((uint64_t)process->rank_base << 32 | context);
 }
 
-/* The steps of balance_build that have files of their own. */
+/* The steps of building a balance that have files of their own. */
 void rank_time_measure(struct rank_time *rank, const struct process *process);
 void balance_find_waiting(struct balance *balance);
-struct matching *matching_build(const struct balance *balance);
+struct matching *matching_build(const struct balance *balance, struct run *run);
 void matching_free(struct matching *matching);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "codec.h"
 #include "trace/operations.h"
-#include "trace/summary.h"
 
 /* A kept call is written down before its operation begins; this allows for a stall in between. */
 enum { SAME_CALL_NS = 100 * 1000 * 1000 };
@@ -106,7 +105,7 @@ void history_visit(const struct run *run, const struct process *process, happeni
     FOR_EACH_POINTER(const struct call, call, process->calls)
         visit_call(&walk, call);
 
-    bool has_operations = false, has_gap = false;
+    bool has_operations = false;
     FOR_EACH(const struct thread, thread, process->threads) {
         visit_open_call(&walk, thread);
         AUTO(operations) operations = operations_open(process, thread);
@@ -114,20 +113,9 @@ void history_visit(const struct run *run, const struct process *process, happeni
             visit_operation(&walk, thread->index, event);
             has_operations = true;
         }
-        has_gap |= operations_incomplete(operations);
+        operations_add_gap(operations, gaps);
     }
-    /* The run has a note on lost events already. */
-    if (has_gap && !process->status.lost_events)
-        ranks_add(gaps, process->rank);
     if (!has_operations)
         FOR_EACH(const struct operation, operation, process->slowest)
             visit_operation(&walk, operation->thread, &operation->event);
-}
-
-void history_note_gaps(struct run *run, struct ranks *gaps)
-{
-    if (ranks_count(gaps))
-        run_note(run, "Some operations of %s are missing: their streams are damaged, cut short or absent.",
-                 ranks_phrase(gaps));
-    ranks_clear(gaps);
 }

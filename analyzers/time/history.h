@@ -22,12 +22,9 @@ typedef bool happening_visitor(const struct happening *happening, void *data);
 
 /*
  * Visits a process's control calls, failures and unfinished calls, and then each operation of a `full` trace or the
- * slowest of a profile. Adds its rank to `gaps` if some of its operations are gone.
+ * slowest of a profile. `gaps` is for operations_note_gaps().
  */
 void history_visit(const struct run *run, const struct process *process, happening_visitor *visit, void *data,
                    struct ranks *gaps);
-
-/* Adds a note on those ranks to the run, and clears them. */
-void history_note_gaps(struct run *run, struct ranks *gaps);
 
 #endif

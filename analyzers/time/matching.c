@@ -24,6 +24,7 @@ struct matcher {
     GHashTable *paused;   /* the ranks whose latest MPI_Pcontrol paused the profile */
     const char *pcontrol; /* that call's name, interned */
     GPtrArray *heap;      /* struct reader *, the earliest event on top */
+    struct ranks gaps;
 };
 
 static int64_t event_start(const struct reader *reader)
@@ -105,7 +106,7 @@ static bool advance(struct reader *reader)
 
 static void close_reader(struct matcher *matcher, struct reader *reader)
 {
-    matcher->ledger.matching->incomplete |= operations_incomplete(reader->operations);
+    operations_add_gap(reader->operations, &matcher->gaps);
     if (reader->stall)
         stall_release(reader->stall, &matcher->ledger);
     operations_free(reader->operations);
@@ -161,7 +162,7 @@ static GHashTable *communicator_sizes(const struct balance *balance)
     return sizes;
 }
 
-struct matching *matching_build(const struct balance *balance)
+struct matching *matching_build(const struct balance *balance, struct run *run)
 {
     g_autoptr(GHashTable) sizes = communicator_sizes(balance);
     g_autoptr(GPtrArray) heap = g_ptr_array_new();
@@ -173,16 +174,20 @@ struct matching *matching_build(const struct balance *balance)
     struct matching *matching = matcher.ledger.matching;
     matching->incomplete |= heap->len == 0;
 
+    bool overflowed = false;
     while (heap->len) {
         struct reader *reader = heap->pdata[0];
-        const bool overflowed = matcher.meetings.waiting >= MOST_IN_FLIGHT;
-        matching->incomplete |= overflowed;
+        overflowed |= matcher.meetings.waiting >= MOST_IN_FLIGHT;
         if (!overflowed)
             read_event(&matcher, reader);
         if (overflowed || !advance(reader))
             close_reader(&matcher, g_ptr_array_remove_index_fast(heap, 0));
         sink_top(heap);
     }
+    if (overflowed)
+        run_note(run, "Over a million messages were unanswered at once; those after them are not matched.");
+    matching->incomplete |= overflowed || ranks_count(&matcher.gaps);
+    operations_note_gaps(run, &matcher.gaps);
     meetings_close(&matcher.meetings);
     return ledger_close(&matcher.ledger);
 }

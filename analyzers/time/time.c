@@ -78,7 +78,7 @@ struct timing *timing_build(const struct run *run, const struct timing_options *
     if (!timing->balance && timing->why)
         timing->balance = timing->why->balance;
     if (!timing->balance)
-        timing->balance = timing->own_balance = balance_build(run, false);
+        timing->balance = timing->own_balance = balance_build(run);
     timing->counted = balance_total(timing->balance, &timing->total);
     timing->findings = g_ptr_array_new();
     if (timing->why)

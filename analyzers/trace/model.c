@@ -1,4 +1,4 @@
-/* Questions asked of a loaded run. */
+/* Questions asked of a loaded run, and notes added to it. */
 #include "trace/model.h"
 
 #include "trace/process.h"
@@ -144,4 +144,12 @@ const struct call *process_next_call(const struct process *process, const char *
             return call;
     }
     return NULL;
+}
+
+void run_note(struct run *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(run->notes, (void *)intern_vprintf(format, arguments));
+    va_end(arguments);
 }

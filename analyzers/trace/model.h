@@ -193,6 +193,9 @@ int64_t host_time(const struct host *host, uint64_t time_ns);
 /* The same as nanoseconds since the run started. */
 uint64_t run_time(const struct run *run, const struct host *host, uint64_t time_ns);
 
+/* Adds to what every report of the run says that the trace lacks. */
+G_GNUC_PRINTF(2, 3) void run_note(struct run *run, const char *format, ...);
+
 /* Dictionary look-ups; NULL for an id or address that the process did not define. */
 const struct op *process_op(const struct process *process, unsigned id);
 const struct channel *process_channel(const struct process *process, unsigned id);

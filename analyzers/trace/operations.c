@@ -6,6 +6,7 @@
 enum { BUFFER_BYTES = 16 << 10 };
 
 struct operations {
+    const struct process *process;
     char *path;
     uint64_t next_packet; /* offsets in the file */
     uint64_t unread, content_end;
@@ -32,6 +33,7 @@ static uint64_t latest_known_ns(const struct process *process, const struct thre
 struct operations *operations_open(const struct process *process, const struct thread *thread)
 {
     struct operations *operations = g_new0(struct operations, 1);
+    operations->process = process;
     operations->path = operations_path(process, thread);
     operations->ended = !g_file_test(operations->path, G_FILE_TEST_EXISTS);
     operations->expected_ns = process->identity.full ? latest_known_ns(process, thread) : 0;
@@ -104,9 +106,19 @@ const struct ft_event_operation *operations_next(struct operations *operations)
     return event;
 }
 
-bool operations_incomplete(const struct operations *operations)
+void operations_add_gap(const struct operations *operations, struct ranks *gaps)
 {
-    return operations->damaged || (operations->ended && operations->time_ns < operations->expected_ns);
+    const bool ended_early = operations->ended && operations->time_ns < operations->expected_ns;
+    if ((operations->damaged || ended_early) && !operations->process->status.lost_events)
+        ranks_add(gaps, operations->process->rank);
+}
+
+void operations_note_gaps(struct run *run, struct ranks *gaps)
+{
+    if (ranks_count(gaps))
+        run_note(run, "Some operations of %s are missing: their streams are damaged, cut short or absent.",
+                 ranks_phrase(gaps));
+    ranks_clear(gaps);
 }
 
 void operations_free(struct operations *operations)

@@ -199,11 +199,3 @@ void run_summarise(struct run *run, bool may_be_running)
     find_outcome(run);
     note_gaps(run);
 }
-
-void run_note(struct run *run, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(run->notes, (void *)intern_vprintf(format, arguments));
-    va_end(arguments);
-}

@@ -10,6 +10,4 @@ void run_number_ranks(struct run *run);
 /* Sets the processes' states, and the run's names, times, outcome, layers and notes. */
 void run_summarise(struct run *run, bool may_be_running);
 
-G_GNUC_PRINTF(2, 3) void run_note(struct run *run, const char *format, ...);
-
 #endif

@@ -249,7 +249,7 @@ struct why *why_build(const struct run *run)
     why_find_paths(why);
     why_find_errors(why);
     why_find_unfinished(why);
-    why->balance = balance_build(run, false);
+    why->balance = balance_build(run);
     apply_rules(why);
     why_add_costs(why);
     order_findings(why->findings);

@@ -126,13 +126,15 @@ def cut_in_a_packet(stream: Path) -> None:
 @pytest.mark.parametrize("damage", [Path.unlink, cut_between_events, cut_in_a_packet])
 def test_missing_operations_are_stated(damage):
     whole = over_libfabric()
-    events = ("--format", "csv", "--table", "events", "-o", "-")
-    assert fabtrace("export", whole, *events).stderr == ""
     copy = Trace(shutil.copytree(whole.path, scratch() / "copy"))
     damage(next(copy.path.rglob("*.1.operations")))
 
-    assert "Some operations of rank" in fabtrace("export", copy, *events).stderr
+    for table in ("events", "ranks", "peers"):
+        options = ("--format", "csv", "--table", table, "-o", "-")
+        assert fabtrace("export", whole, *options).stderr == ""
+        assert "Some operations of rank" in fabtrace("export", copy, *options).stderr
     (note,) = json.loads(copy.text("export", "--format", "perfetto", "-o", "-"))["otherData"]["notes"]
     assert "Some operations of rank" in note
-    assert "Some operations are missing" in copy.text("time")
+    assert "Some operations of rank" in copy.text("time")
     assert [trace.time()["messages"]["complete"] for trace in (whole, copy)] == [True, False]
+    assert copy.time()["run"]["notes"] == [note]

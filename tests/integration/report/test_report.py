@@ -63,7 +63,8 @@ def test_many_ranks(browser, ranks):
 
 def test_missing_operations_are_stated(browser):
     copy = Trace(shutil.copytree(two_ranks().path, scratch() / "copy", ignore=shutil.ignore_patterns("*.operations")))
-    assert "Some operations are missing" in open_report(browser, copy)
+    text = open_report(browser, copy)
+    assert "Some operations of ranks 0-1 are missing" in text and "only part of the run is matched" in text
 
 
 def test_a_failed_run(browser):

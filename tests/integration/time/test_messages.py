@@ -34,6 +34,16 @@ def test_a_profile_has_no_messages():
     assert plant("balanced", 2).trace.time()["messages"] is None
 
 
+def test_too_many_unanswered_messages_are_stated():
+    command = [*OPENMPI.launcher(2), OPENMPI.program("time/planted.c"), "small_messages", "1200000"]
+    trace = run(command, env={"FABTRACE_MODE": "full"}).trace
+    assert trace.time()["run"]["notes"] == []
+    max(trace.path.rglob("*.operations"), key=lambda stream: stream.stat().st_size).unlink()
+    time = trace.time()
+    assert not time["messages"]["complete"]
+    assert any("Over a million messages" in note for note in time["run"]["notes"])
+
+
 def test_lost_events_are_stated():
     command = [*OPENMPI.launcher(2), OPENMPI.program("time/planted.c"), "small_messages", "200000"]
     trace = run(command, env={"FABTRACE_MODE": "full", "FABTRACE_MAX_SIZE": "1M"}).trace
