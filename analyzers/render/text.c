@@ -36,10 +36,13 @@ static int character_width(const char *at)
     return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
 }
 
-static int width_of(const char *text, const char *end)
+static int width_of(const char *text)
 {
-    int width = 0;
-    for (const char *at = text; *at && at != end; at = g_utf8_next_char(at))
+    const char *at = text;
+    while (g_ascii_isprint(*at))
+        at++;
+    int width = (int)(at - text);
+    for (; *at; at = g_utf8_next_char(at))
         width += character_width(at);
     return width;
 }
@@ -127,20 +130,29 @@ void page_run_heading(struct page *page, const struct run *run)
 struct table {
     const char *layout;
     guint columns;
-    GPtrArray *cells; /* interned, row by row */
+    GString *cells; /* row by row, each with its terminator */
+    int *widths;
     bool has_header;
 };
 
 struct table *table_new(const char *layout)
 {
-    const struct table table = {intern(layout), (guint)strlen(layout), g_ptr_array_new(), false};
+    const guint columns = (guint)strlen(layout);
+    const struct table table = {intern(layout), columns, g_string_new(NULL), g_new0(int, columns), false};
     return g_memdup2(&table, sizeof table);
 }
 
 static void add_cells(struct table *table, va_list cells)
 {
-    for (guint i = 0; i < table->columns; i++)
-        g_ptr_array_add(table->cells, (void *)intern(va_arg(cells, const char *)));
+    for (guint i = 0; i < table->columns; i++) {
+        const char *cell = va_arg(cells, const char *);
+        const size_t start = table->cells->len;
+        append_printable(table->cells, cell ? cell : "");
+        /* One endless name in a trace must not pad every row. */
+        const int width = width_of(table->cells->str + start);
+        table->widths[i] = CLAMP(width, table->widths[i], MOST_WIDTH);
+        g_string_append_c(table->cells, '\0');
+    }
 }
 
 void table_header(struct table *table, ...)
@@ -169,13 +181,9 @@ static int total_width(const int *widths, guint columns)
 }
 
 /* A column of width 0 is left out. */
-static void fit_columns(const struct table *table, int *widths, int room)
+static void fit_columns(struct table *table, int room)
 {
-    for (guint i = 0; i < table->cells->len; i++) {
-        /* One endless name in a trace must not pad every row. */
-        const int width = width_of(table->cells->pdata[i], NULL);
-        widths[i % table->columns] = CLAMP(width, widths[i % table->columns], MOST_WIDTH);
-    }
+    int *widths = table->widths;
     for (guint i = table->columns; i-- > 0 && total_width(widths, table->columns) > room;) {
         if (g_ascii_isupper(table->layout[i]))
             widths[i] = 0;
@@ -194,7 +202,7 @@ static void fit_columns(const struct table *table, int *widths, int room)
 
 static char *cut_in_the_middle(const char *text, int width)
 {
-    const int excess = width_of(text, NULL) - width;
+    const int excess = width_of(text) - width;
     const char *head_end = fitting(text, (width - 3) / 2), *tail = head_end;
     for (int removed = 0; *tail && removed < excess + 3; tail = g_utf8_next_char(tail))
         removed += character_width(tail);
@@ -202,19 +210,20 @@ static char *cut_in_the_middle(const char *text, int width)
 }
 
 /* Writes a line of the row, and leaves in `cells` what has wrapped. Returns whether anything has. */
-static bool add_row_line(GString *line, const struct table *table, const int *widths, const char **cells)
+static bool add_row_line(GString *line, const struct table *table, const char **cells)
 {
+    const int *widths = table->widths;
     bool wrapped = false;
     for (guint i = 0; i < table->columns; i++) {
         if (!widths[i])
             continue;
         const char kind = g_ascii_tolower(table->layout[i]);
         const char *text = cells[i];
-        int width = width_of(text, NULL);
+        int width = width_of(text);
         g_autofree char *shortened = NULL;
         if (width > widths[i]) {
             text = shortened = kind == 'w' ? take_line(&cells[i], widths[i]) : cut_in_the_middle(text, widths[i]);
-            width = width_of(text, NULL);
+            width = width_of(text);
         }
         if (!shortened || kind != 'w')
             cells[i] = "";
@@ -229,16 +238,23 @@ static bool add_row_line(GString *line, const struct table *table, const int *wi
 
 void page_table(struct page *page, int indent, struct table *table)
 {
-    g_autofree int *widths = g_new0(int, table->columns);
-    fit_columns(table, widths, page->width - indent);
+    fit_columns(table, page->width - indent);
     g_autoptr(GString) line = g_string_new(NULL);
-    for (guint first = 0; first < table->cells->len; first += table->columns) {
+    g_autofree const char **row = g_new(const char *, table->columns);
+    const char *const first = table->cells->str, *const end = first + table->cells->len;
+    for (const char *next = first; next < end;) {
+        const enum style style = table->has_header && next == first ? STYLE_FAINT : STYLE_PLAIN;
+        for (guint i = 0; i < table->columns; i++) {
+            row[i] = next;
+            next += strlen(next) + 1;
+        }
         for (bool more = true; more;) {
             g_string_truncate(line, 0);
-            more = add_row_line(line, table, widths, (const char **)table->cells->pdata + first);
-            add_line(page, indent, table->has_header && !first ? STYLE_FAINT : STYLE_PLAIN, line->str);
+            more = add_row_line(line, table, row);
+            add_line(page, indent, style, line->str);
         }
     }
-    g_ptr_array_unref(table->cells);
+    g_string_free(table->cells, TRUE);
+    g_free(table->widths);
     g_free(table);
 }

@@ -312,8 +312,10 @@ static void add_peers(const struct view *view)
             add_traffic_row(table, "all", fabric, &timing->fabrics[fabric]);
     for (guint index = 0; index < rows(view, timing->pairs->len, OTHER_ROWS); index++) {
         const struct pair *pair = &g_array_index(timing->pairs, struct pair, index);
-        const char *to = pair->to >= 0 ? intern_printf("%d", pair->to) : pair->address;
-        add_traffic_row(table, intern_printf("%d > %s", pair->from, to ? to : "others"), pair->fabric,
+        g_autofree char *title = pair->to >= 0
+                                     ? g_strdup_printf("%d > %d", pair->from, pair->to)
+                                     : g_strdup_printf("%d > %s", pair->from, pair->address ? pair->address : "others");
+        add_traffic_row(table, title, pair->fabric,
                         &(struct fabric_time){pair->count, pair->bytes, pair_sending_ns(pair)});
     }
     add_table(view, table);

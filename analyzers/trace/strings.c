@@ -48,10 +48,9 @@ static bool is_printable_ascii(const char *text)
     return !*text;
 }
 
-static char *make_printable(const char *text, bool keep_newlines)
+static void append_replacing(GString *printable, const char *text, bool keep_newlines)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *printable = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         const gunichar character = g_utf8_get_char(at);
         const GUnicodeType type = g_unichar_type(character);
@@ -63,7 +62,14 @@ static char *make_printable(const char *text, bool keep_newlines)
         else
             g_string_append_unichar(printable, character);
     }
-    return g_string_free(printable, FALSE);
+}
+
+void append_printable(GString *printable, const char *text)
+{
+    if (is_printable_ascii(text))
+        g_string_append(printable, text);
+    else
+        append_replacing(printable, text, false);
 }
 
 static const struct pooled *look_up(const char *text, bool add)
@@ -95,8 +101,9 @@ static const char *intern_printable(const char *text, bool keep_newlines)
         return found->text;
     if (is_printable_ascii(text))
         return look_up(text, true)->text;
-    g_autofree char *printable = make_printable(text, keep_newlines);
-    return look_up(printable, true)->text;
+    g_autoptr(GString) printable = g_string_new(NULL);
+    append_replacing(printable, text, keep_newlines);
+    return look_up(printable->str, true)->text;
 }
 
 const char *intern(const char *text)

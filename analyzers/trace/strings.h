@@ -12,6 +12,9 @@ G_GNUC_PRINTF(1, 0) const char *intern_vprintf(const char *format, va_list argum
 /* The same, but newlines stay. */
 const char *intern_lines(const char *text);
 
+/* Appends what intern() would give, for text that is used once and not worth keeping. */
+void append_printable(GString *printable, const char *text);
+
 static inline bool same_text(const char *a, const char *b)
 {
     return a == b || g_strcmp0(a, b) == 0;
