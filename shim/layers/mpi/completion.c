@@ -11,10 +11,13 @@
 
 enum { LEAST_CAPACITY = 64, MOST_CAPACITY_KEPT = 1 << 14 };
 
+FT_THREAD_LOCAL mpi_word mpi_awaited_array;
+
 /* A wait or test in progress. */
 struct completion {
     const struct ft_span *span;
     struct mpi_thread *thread;
+    const struct mpi_room *room;
     mpi_word requests; /* the program's array, in which MPI overwrites those that complete */
     size_t count;
     uint64_t end_ns;
@@ -24,14 +27,14 @@ struct completion {
     bool blames_receives;
 };
 
-static FT_COLD bool resize(struct mpi_thread *thread, size_t capacity)
+static FT_COLD bool resize(struct mpi_room *room, size_t capacity)
 {
     FT_KEEP_ERRNO;
-    free(thread->handles);
-    thread->handles = malloc(capacity * (2 * sizeof *thread->handles + mpi_abi.status_size));
-    thread->capacity = thread->handles ? capacity : 0;
-    thread->statuses = thread->handles ? thread->handles + 2 * capacity : NULL;
-    return thread->handles != NULL;
+    free(room->handles);
+    room->handles = malloc(capacity * (2 * sizeof *room->handles + mpi_abi.status_size));
+    room->capacity = room->handles ? capacity : 0;
+    room->statuses = room->handles ? room->handles + 2 * capacity : NULL;
+    return room->handles != NULL;
 }
 
 /* Shows that the thread is waiting for `request`, in case it never stops. False if the trace has no room. */
@@ -86,7 +89,7 @@ FT_INLINE void blame(struct completion *completion, uint64_t *counter, bool is_r
     if (is_receive && !completion->blames_receives)
         completion->blamed = 0;
     completion->blames_receives = is_receive;
-    completion->thread->handles[completion->thread->capacity + completion->blamed++] = (uintptr_t)counter;
+    completion->room->handles[completion->room->capacity + completion->blamed++] = (uintptr_t)counter;
 }
 
 FT_INLINE void share_blocked_time(const struct completion *completion)
@@ -97,7 +100,7 @@ FT_INLINE void share_blocked_time(const struct completion *completion)
     uint64_t share = ft_elapsed(span->start_ns, completion->end_ns) * span->weight;
     if (completion->blamed > 1)
         share /= completion->blamed;
-    const mpi_word *counters = completion->thread->handles + completion->thread->capacity;
+    const mpi_word *counters = completion->room->handles + completion->room->capacity;
     for (size_t i = 0; i < completion->blamed; i++)
         *(uint64_t *)mpi_pointer(counters[i]) += share;
 }
@@ -137,7 +140,7 @@ FT_INLINE void complete(struct completion *completion, mpi_word handle, const in
 static FT_COLD void complete_after_error(struct completion *completion, const int *statuses)
 {
     for (size_t i = 0; i < completion->count; i++) {
-        const mpi_word handle = mpi_handle_at((mpi_word)completion->thread->handles, i);
+        const mpi_word handle = mpi_handle_at((mpi_word)completion->room->handles, i);
         const int *status = statuses ? statuses + i * mpi_abi.status_size / sizeof(int) : NULL;
         const bool failed = !status || mpi_status_error(status) != 0;
         if (mpi_handle_at(completion->requests, i) != handle || (completion->count == 1 && mpi_find_persistent(handle)))
@@ -154,7 +157,7 @@ FT_INLINE void complete_done(struct completion *completion, const mpi_word *argu
     for (int i = 0; i < done; i++) {
         const size_t index = (size_t)(indices ? indices[i] : i);
         if (FT_LIKELY(index < completion->count))
-            complete(completion, mpi_handle_at((mpi_word)completion->thread->handles, index),
+            complete(completion, mpi_handle_at((mpi_word)completion->room->handles, index),
                      statuses + i * mpi_abi.status_size / sizeof(int), false);
     }
 }
@@ -176,27 +179,29 @@ static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *
         *counter += ft_elapsed(span->start_ns, end_ns) * span->weight;
 }
 
-FT_INLINE bool make_room(struct mpi_thread *thread, int count)
+FT_INLINE bool make_room(struct mpi_room *room, int count)
 {
-    return FT_LIKELY(thread && count > 0) &&
-           (FT_LIKELY((size_t)count <= thread->capacity) || resize(thread, (size_t)count + LEAST_CAPACITY));
+    return FT_LIKELY(count > 0) &&
+           (FT_LIKELY((size_t)count <= room->capacity) || resize(room, (size_t)count + LEAST_CAPACITY));
 }
 
-FT_INLINE void copy_handles(struct mpi_thread *thread, mpi_word requests, size_t count)
+FT_INLINE void copy_handles(const struct mpi_room *room, mpi_word requests, size_t count)
 {
     if (count == 1)
-        thread->handles[0] = mpi_handle_at(requests, 0);
+        room->handles[0] = mpi_handle_at(requests, 0);
     else
-        memcpy(thread->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
+        memcpy(room->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
 }
 
-/* Ends a wait or test that failed or found something done. The thread has a copy of the handles from before it. */
-FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_span *span, struct mpi_thread *thread,
-                                   enum mpi_shape shape, int result)
+/* Records what a wait or test completed, and returns the time. `room` has a copy of the handles from before it. */
+FT_INLINE uint64_t record_completions(const struct mpi_call *call, const struct ft_span *span,
+                                      struct mpi_thread *thread, const struct mpi_room *room, enum mpi_shape shape,
+                                      int result)
 {
     const int *statuses = mpi_pointer(*mpi_last_argument(call));
     struct completion completion = {.span = span,
                                     .thread = thread,
+                                    .room = room,
                                     .requests = mpi_requests_of(call->arguments, shape),
                                     .count = (size_t)mpi_request_count(call->arguments, shape),
                                     .end_ns = ft_now()};
@@ -205,26 +210,75 @@ FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_
     else
         complete_after_error(&completion, shape == SHAPE_ALL ? statuses : NULL);
     share_blocked_time(&completion);
-    if (FT_UNLIKELY(thread->capacity > MOST_CAPACITY_KEPT) && shape == SHAPE_ALL)
-        resize(thread, LEAST_CAPACITY);
-    return mpi_end(call, span, FT_NO_TRANSFER, completion.end_ns, result);
+    return completion.end_ns;
+}
+
+/* Ends a wait or test that failed or found something done. */
+FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_span *span, struct mpi_thread *thread,
+                                   enum mpi_shape shape, int result)
+{
+    const uint64_t end_ns = record_completions(call, span, thread, &thread->room, shape, result);
+    if (FT_UNLIKELY(thread->room.capacity > MOST_CAPACITY_KEPT) && shape == SHAPE_ALL)
+        resize(&thread->room, LEAST_CAPACITY);
+    return mpi_end(call, span, FT_NO_TRANSFER, end_ns, result);
+}
+
+/*
+ * Whether a call inside another is given a request that the program posted, as a callback's may be. A wait that
+ * another PMPI tool passes on does not count: the outer call sees to its requests.
+ */
+static bool is_given_pending_request(mpi_word requests, int count)
+{
+    struct ft_thread *recording = ft_current_thread;
+    if (!mpi_is_traced() || !ft_inside(FT_LAYER_MPI) || !requests)
+        return false;
+    struct mpi_thread *thread = mpi_thread(&(struct ft_span){.thread = recording});
+    const enum ft_role outer_role = ft_op_with_id((uint16_t)recording->nesting)->role;
+    if (requests == mpi_awaited_array && (outer_role == FT_ROLE_WAIT || outer_role == FT_ROLE_POLL))
+        return false;
+    struct ft_request request;
+    for (int i = 0; thread && i < count; i++)
+        if (mpi_find_request(thread, mpi_handle_at(requests, (size_t)i), false, &request))
+            return true;
+    return false;
+}
+
+/* The call is not counted, but a request that it left in the table would be taken for the next with that handle. */
+static FT_OUT_OF_LINE int wait_or_test_inside(struct mpi_call *call, enum mpi_shape shape, enum ft_timing timing)
+{
+    const mpi_word requests = mpi_requests_of(call->arguments, shape);
+    const int count = mpi_request_count(call->arguments, shape);
+    struct mpi_room room = {0}; /* the outer call may be using the thread's */
+    if (!is_given_pending_request(requests, count) || !make_room(&room, count))
+        return mpi_forward(call);
+
+    copy_handles(&room, requests, (size_t)count);
+    mpi_want_status(call, room.statuses);
+    const int result = mpi_forward(call);
+    const struct ft_span span = {.thread = ft_current_thread};
+    struct mpi_thread *thread = span.thread ? mpi_thread(&span) : NULL;
+    if (thread && (timing == FT_TIME_ALWAYS || result != 0 || mpi_test_found(call->arguments, shape)))
+        record_completions(call, &span, thread, &room, shape, result);
+    FT_KEEP_ERRNO;
+    free(room.handles);
+    return result;
 }
 
 FT_INLINE int wait_or_test(struct mpi_call *call, enum mpi_shape shape, enum ft_timing timing)
 {
     struct ft_span span;
     if (!mpi_begin(call, &span, timing))
-        return mpi_forward(call);
+        return wait_or_test_inside(call, shape, timing);
     struct mpi_thread *thread = mpi_thread(&span);
-    const mpi_word requests = mpi_requests_of(call->arguments, shape);
+    const mpi_word requests = mpi_awaited_array = mpi_requests_of(call->arguments, shape);
     const int count = mpi_request_count(call->arguments, shape);
-    if (FT_UNLIKELY(!requests || !make_room(thread, count)))
+    if (FT_UNLIKELY(!requests || !thread || !make_room(&thread->room, count)))
         return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
 
-    copy_handles(thread, requests, (size_t)count);
+    copy_handles(&thread->room, requests, (size_t)count);
     if (timing == FT_TIME_ALWAYS)
         publish_all(thread, requests, (size_t)count, shape);
-    mpi_want_status(call, thread->statuses);
+    mpi_want_status(call, thread->room.statuses);
     const int result = mpi_forward(call);
     if (timing == FT_TIME_ALWAYS || FT_UNLIKELY(result != 0) || mpi_test_found(call->arguments, shape))
         return end_with_completions(call, &span, thread, shape, result);
@@ -243,9 +297,9 @@ int mpi_end_single_test(struct mpi_single_test *test, struct ft_thread *recordin
     const struct ft_span span = {
         .thread = recording, .site = test->site, .op = ft_op_id(&function->op), .timing = FT_TIME_SAMPLED};
     struct mpi_thread *thread = mpi_thread(&span);
-    if (test->handle == mpi_abi.request_null || FT_UNLIKELY(!make_room(thread, 1)))
+    if (test->handle == mpi_abi.request_null || FT_UNLIKELY(!thread || !make_room(&thread->room, 1)))
         return mpi_end(&call, &span, FT_NO_TRANSFER, 0, result);
-    thread->handles[0] = test->handle;
+    thread->room.handles[0] = test->handle;
     return end_with_completions(&call, &span, thread, shape, result);
 }
 
@@ -273,8 +327,9 @@ int mpi_wait(struct mpi_call *call)
 {
     struct ft_span span;
     if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
-        return mpi_forward(call);
+        return wait_or_test_inside(call, SHAPE_ONE, FT_TIME_ALWAYS);
     const mpi_word *arguments = call->arguments;
+    mpi_awaited_array = arguments[0];
     struct mpi_thread *thread = mpi_thread(&span);
     struct ft_request request;
     const bool is_pending =
@@ -334,14 +389,14 @@ int mpi_start(struct mpi_call *call)
     const mpi_word requests = *mpi_last_argument(call);
     const int count = call->function->arity == 1 ? 1 : (int)call->arguments[0];
     struct ft_transfer total = {.peer = FT_PEER_NONE};
-    if (!requests || !make_room(thread, count))
+    if (!requests || !thread || !make_room(&thread->room, count))
         return mpi_end(call, &span, &total, 0, mpi_forward(call));
 
-    copy_handles(thread, requests, (size_t)count);
+    copy_handles(&thread->room, requests, (size_t)count);
     const int result = mpi_forward(call);
     const uint64_t end_ns = ft_now();
     for (size_t i = 0; result == 0 && i < (size_t)count; i++) {
-        const mpi_word handle = mpi_handle_at((mpi_word)thread->handles, i);
+        const mpi_word handle = mpi_handle_at((mpi_word)thread->room.handles, i);
         const mpi_word started_handle = mpi_handle_at(requests, i);
         total.bytes += start(&span, handle, started_handle);
         if (FT_UNLIKELY(started_handle != handle))
@@ -357,12 +412,12 @@ int mpi_free_request(struct mpi_call *call)
         return mpi_forward(call);
     const mpi_word handle = mpi_handle_at(call->arguments[0], 0);
     mpi_forget_persistent(handle);
-    struct ft_span span;
-    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
-        return mpi_forward(call);
-    struct mpi_thread *thread = mpi_thread(&span);
+    struct ft_span span = {.thread = ft_current_thread};
+    const bool is_counted = mpi_begin(call, &span, FT_TIME_ALWAYS);
+    struct mpi_thread *thread = is_counted || ft_inside(FT_LAYER_MPI) ? mpi_thread(&span) : NULL;
     struct ft_request request;
     if (thread && mpi_find_request(thread, handle, true, &request))
-        finish(&span, &request, NULL, false, span.start_ns);
-    return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
+        finish(&span, &request, NULL, false, is_counted ? span.start_ns : ft_now());
+    const int result = mpi_forward(call);
+    return is_counted ? mpi_end(call, &span, FT_NO_TRANSFER, 0, result) : result;
 }

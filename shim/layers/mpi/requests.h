@@ -20,16 +20,19 @@ enum mpi_request_flag {
 /* Any one request can hold up a wait for all. A wait for any is held up by each, and is called once for each. */
 enum { MPI_AWAITED_ROWS = 256, MPI_AWAITED_ROWS_OF_ANY = 32 };
 
+/* For a wait or test's copy of its handles, and for the statuses that the program does not want. */
+struct mpi_room {
+    size_t capacity;
+    mpi_word *handles;
+    void *statuses;
+};
+
 struct mpi_thread {
     struct ft_pending pending;
     struct mpi_thread *next;
     uint16_t index;
     struct ft_event_awaited *awaited[MPI_AWAITED_ROWS];
-
-    /* Room for a wait or test's copy of its handles, and for the statuses that the program does not want. */
-    size_t capacity;
-    mpi_word *handles;
-    void *statuses;
+    struct mpi_room room;
 };
 
 FT_SHARED FT_THREAD_LOCAL struct mpi_thread *mpi_current_thread;

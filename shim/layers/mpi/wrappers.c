@@ -42,6 +42,7 @@ static FT_COLD int resolve_and_handle(struct mpi_call *call, mpi_handler *handle
         if (FT_UNLIKELY(!next) || !mpi_begin_single_test(&poll, &(function).op, FT_CALLER, arguments, shape)) \
             return general_##symbol(NAMES(arity), FT_CALLER);                                                 \
         struct mpi_single_test test;                                                                          \
+        mpi_awaited_array = mpi_requests_of(arguments, shape);                                                \
         test.handle = mpi_handle_at(mpi_requests_of(arguments, shape), 0);                                    \
         test.site = poll.span.site;                                                                           \
         arguments[(arity)-1] = mpi_status_or(arguments[(arity)-1], &test.spare_status);                       \

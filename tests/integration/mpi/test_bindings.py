@@ -1,5 +1,7 @@
 """One binary for every MPI and language, beside other PMPI tools, with each call counted once."""
 
+import re
+
 import pytest
 from harness import ALL_MPIS, INTEL_MPI, MPICH, MPICH5, OPENMPI, OPENMPI5, conda_environment, program, run
 from harness.paths import SHIM, TESTS
@@ -70,6 +72,14 @@ def test_another_pmpi_tool(place):
     job = run([*OPENMPI.launcher(2), "env", f"LD_PRELOAD={preload}", app])
     assert job.stdout.count("tool saw 3 sends") == 2
     check(job)
+
+
+def test_a_wait_that_another_tool_passes_on_is_blamed_on_its_peer():
+    tool = OPENMPI.program("mpi/tool.c", "-shared", "-fPIC", name="libtool.so")
+    command = [*OPENMPI.launcher(2), "env", f"LD_PRELOAD={SHIM}:{tool}", OPENMPI.program("time/planted.c"), "late_sender"]
+    trace = run(command).trace
+    blocked_ns = sum(map(int, re.findall(r"traffic: .*\breceive_ns = (\d+)", trace.babeltrace())))
+    assert blocked_ns >= 0.9 * trace.operations()["MPI_Waitall"]["total_ns"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Programs that use MPI from odd places, from many threads, or in great quantity."""
 
 import pytest
-from harness import DEBIAN_MPIS, OPENMPI, run
+from harness import ALL_MPIS, DEBIAN_MPIS, OPENMPI, run
 
 THREADS = 64
 MIB = 1 << 20
@@ -35,6 +35,21 @@ def test_init_in_a_librarys_constructor():
     calls = job.trace.operations()
     assert [calls[name]["count"] for name in ("MPI_Init", "MPI_Barrier", "MPI_Allreduce", "MPI_Finalize")] == [2] * 4
     assert job.trace.why()["run"]["outcome"] == "finished"
+
+
+@pytest.mark.parametrize("mode", ["profile", "full"])
+@pytest.mark.parametrize("mpi", ALL_MPIS)
+def test_requests_that_end_in_a_callback_complete_once(mpi, mode):
+    job = run([*mpi.launcher(1), mpi.program("mpi/callbacks.c", "-Wno-stringop-overflow")], env={"FABTRACE_MODE": mode})
+    sends, receives = map(int, job.stdout.split())
+    completions = job.trace.operations("completion")
+    assert {name: (entry["count"], entry["bytes"]) for name, entry in completions.items() if entry["layer"] == "mpi"} == {
+        "MPI_Issend": (sends, 4 * sends),
+        "MPI_Irecv": (receives, 4 * receives),
+    }
+    if mode == "full":
+        messages = job.trace.time()["messages"]
+        assert (messages["matched"], messages["unmatched"]) == (sends + receives, 0)
 
 
 @pytest.mark.parametrize("mode", ["profile", pytest.param("full", marks=pytest.mark.long)])

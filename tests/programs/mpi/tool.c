@@ -1,4 +1,4 @@
-/* Another PMPI tool: it counts sends. */
+/* Another PMPI tool: it counts sends, and passes waits on. */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -8,6 +8,16 @@ int MPI_Send(const void *buffer, int count, MPI_Datatype type, int rank, int tag
 {
     sends++;
     return PMPI_Send(buffer, count, type, rank, tag, comm);
+}
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    return PMPI_Wait(request, status);
+}
+
+int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+{
+    return PMPI_Waitall(count, requests, statuses);
 }
 
 int MPI_Finalize(void)
