@@ -46,7 +46,7 @@ struct ft_thread *ft_own_thread(void)
     return own_thread;
 }
 
-const struct ft_op *ft_op_with_id(uint16_t id)
+struct ft_op *ft_op_with_id(uint16_t id)
 {
     return ops[id];
 }

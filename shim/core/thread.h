@@ -76,7 +76,7 @@ FT_COLD struct ft_thread *ft_prepare(struct ft_op *op);
 struct ft_thread *ft_own_thread(void);
 
 /* The operation that has been given `id`. */
-const struct ft_op *ft_op_with_id(uint16_t id);
+struct ft_op *ft_op_with_id(uint16_t id);
 
 /* For the recorder: before any thread records, at exit, and in a forked child. */
 void ft_threads_start(void);

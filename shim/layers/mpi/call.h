@@ -159,8 +159,4 @@ FT_INLINE const int *mpi_want_status(const struct mpi_call *call, void *spare)
     return mpi_pointer(*status);
 }
 
-/* "MPI_ERR_TRUNCATE" for an error code, and the library's own text in `message`. */
-enum { MPI_ERROR_TEXT_SIZE = 1024 };
-const char *mpi_describe_error(int code, int *error_class, char message[MPI_ERROR_TEXT_SIZE]);
-
 #endif

@@ -217,6 +217,8 @@ FT_INLINE uint64_t record_completions(const struct mpi_call *call, const struct 
 FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_span *span, struct mpi_thread *thread,
                                    enum mpi_shape shape, int result)
 {
+    if (FT_UNLIKELY(!mpi_awaited_array))
+        return mpi_end(call, span, FT_NO_TRANSFER, 0, result);
     const uint64_t end_ns = record_completions(call, span, thread, &thread->room, shape, result);
     if (FT_UNLIKELY(thread->room.capacity > MOST_CAPACITY_KEPT) && shape == SHAPE_ALL)
         resize(&thread->room, LEAST_CAPACITY);
@@ -392,10 +394,11 @@ int mpi_start(struct mpi_call *call)
     if (!requests || !thread || !make_room(&thread->room, count))
         return mpi_end(call, &span, &total, 0, mpi_forward(call));
 
+    mpi_awaited_array = requests;
     copy_handles(&thread->room, requests, (size_t)count);
     const int result = mpi_forward(call);
     const uint64_t end_ns = ft_now();
-    for (size_t i = 0; result == 0 && i < (size_t)count; i++) {
+    for (size_t i = 0; result == 0 && mpi_awaited_array && i < (size_t)count; i++) {
         const mpi_word handle = mpi_handle_at((mpi_word)thread->room.handles, i);
         const mpi_word started_handle = mpi_handle_at(requests, i);
         total.bytes += start(&span, handle, started_handle);

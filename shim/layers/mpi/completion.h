@@ -30,7 +30,7 @@ FT_INLINE bool mpi_test_found(const mpi_word *arguments, enum mpi_shape shape)
     return *(const int *)mpi_pointer(arguments[shape == SHAPE_ONE ? 1 : shape == SHAPE_ANY ? 3 : 2]) != 0;
 }
 
-/* The array of the latest wait or test that the program itself called on this thread. */
+/* The requests of this thread's latest counted wait, test or start; 0 if an error handler's own came in between. */
 FT_SHARED FT_THREAD_LOCAL mpi_word mpi_awaited_array;
 
 /* All that is needed only if the request is done. It is in memory, so that the wrapper saves few registers. */

@@ -20,7 +20,8 @@ mpi_handler mpi_wait, mpi_waitall, mpi_waitany, mpi_waitsome, mpi_start, mpi_fre
 mpi_handler mpi_test, mpi_testall, mpi_testany, mpi_testsome, mpi_look;                              /* completion.c */
 mpi_handler mpi_collective, mpi_construct, mpi_destroy;                                              /* collectives.c */
 mpi_handler mpi_access, mpi_synchronize;                                                             /* one_sided.c */
-mpi_handler mpi_set_error_handler; /* weak_references.c */
+mpi_handler mpi_set_error_handler;    /* weak_references.c */
+mpi_handler mpi_create_error_handler; /* error_handlers.c */
 
 /* clang-format off */
 
@@ -33,7 +34,10 @@ mpi_handler mpi_set_error_handler; /* weak_references.c */
     X(Abort,               abort,               2, ABORT,    mpi_abort,) \
     X(Pcontrol,            pcontrol,            6, OTHER,    mpi_pcontrol,) /* Variadic: what registers hold. */ \
     X(Type_free,           type_free,           1, OTHER,    mpi_free_type,) \
-    X(Comm_set_errhandler, comm_set_errhandler, 2, OTHER,    mpi_set_error_handler,)
+    X(Comm_set_errhandler, comm_set_errhandler, 2, OTHER,    mpi_set_error_handler,) \
+    X(Comm_create_errhandler, comm_create_errhandler, 2, OTHER, mpi_create_error_handler,) \
+    X(Win_create_errhandler,  win_create_errhandler,  2, OTHER, mpi_create_error_handler,) \
+    X(File_create_errhandler, file_create_errhandler, 2, OTHER, mpi_create_error_handler,)
 
 #define MPI_SEND_FORMS(W, Name, name) \
     W(Name,        name,        6, SEND, mpi_send,) \

@@ -2,6 +2,7 @@
 #include "core/recorder.h"
 #include "host/host.h"
 #include "layers/mpi/communicators.h"
+#include "layers/mpi/errors.h"
 #include "layers/mpi/functions.h"
 #include "layers/mpi/identity.h"
 #include "record/call.h"
@@ -82,6 +83,7 @@ static int start_instance(const struct mpi_call *call, void (*adopt)(const struc
         FT_KEEP_ERRNO;
         mpi_abi_detect(call->site);
         mpi_record_library();
+        mpi_watch_launcher(true);
     }
     ft_call_enter(&record);
     ft_span_waits_for(&record.span, FT_PEER_NONE, 0, 0);
@@ -99,6 +101,8 @@ static int start_instance(const struct mpi_call *call, void (*adopt)(const struc
         instances++;
         mpi_traced = true;
     }
+    if (!mpi_is_traced())
+        mpi_watch_launcher(false);
     ft_host_refresh();
     return leave(&record, result);
 }
@@ -128,8 +132,10 @@ static int end_instance(const struct mpi_call *call, mpi_word session)
     const int result = mpi_forward(call);
     if (was_traced && result == 0 && --instances == 0)
         mpi_traced = false;
-    if (!mpi_is_traced())
+    if (!mpi_is_traced()) {
         mpi_forget_slots();
+        mpi_watch_launcher(false);
+    }
     return leave(&record, result);
 }
 
@@ -180,5 +186,6 @@ int mpi_pcontrol(struct mpi_call *call)
 static void stop_in_child(void)
 {
     mpi_traced = false;
+    mpi_watch_launcher(false);
 }
 FT_HOOK(FT_AT_FORK, stop_in_child);

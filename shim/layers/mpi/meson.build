@@ -4,6 +4,8 @@ shim_sources += files(
   'collectives.c',
   'communicators.c',
   'completion.c',
+  'error_handlers.c',
+  'errors.c',
   'fortran.c',
   'identity.c',
   'lifetime.c',

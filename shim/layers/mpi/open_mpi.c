@@ -1,7 +1,7 @@
 /* What Open MPI selected, and its own reasons, taken from its log without changing what the user sees of it. */
 #include "core/recorder.h"
 #include "core/text.h"
-#include "layers/mpi/abi.h"
+#include "layers/mpi/errors.h"
 #include "layers/mpi/identity.h"
 #include "record/facts.h"
 
@@ -161,6 +161,8 @@ char *opal_show_help_vstring(const char *file, const char *topic, int header, va
         char line[LINE_SIZE];
         condense(line, sizeof line, text);
         ft_log(FT_LAYER_MPI, FT_LOG_WARNING, topic, line);
+        if (ft_starts_with(topic, "mpi_errors_"))
+            mpi_report_fatal_text(text);
     }
     return text;
 }

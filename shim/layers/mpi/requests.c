@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 FT_THREAD_LOCAL struct mpi_thread *mpi_current_thread;
+_Atomic uint64_t mpi_abandoned_ns;
 
 /* Never shrinks: like the recorder's, a thread's state passes to the next thread that gets its index. */
 static struct mpi_thread *_Atomic threads;
@@ -34,10 +35,25 @@ bool mpi_request_of_others(const struct mpi_thread *self, mpi_word handle, bool 
     return false;
 }
 
+static void release_comm(const struct ft_request *request)
+{
+    if (request->flags & REQUEST_HOLDS_COMM)
+        mpi_comm_release(mpi_read_request(request).comm);
+}
+
+/* MPI has handed out `handle` anew, so a request that had it before the call was left is over. */
+void mpi_drop_abandoned(struct mpi_thread *thread, mpi_word handle)
+{
+    struct ft_request request;
+    if (mpi_request_of(thread, handle, false, &request) && request.start_ns < mpi_abandoned_ns &&
+        mpi_request_of(thread, handle, true, &request))
+        release_comm(&request);
+}
+
 static void free_persistent(struct ft_request *request)
 {
-    if (request && request->flags & REQUEST_HOLDS_COMM)
-        mpi_comm_release(mpi_read_request(request).comm);
+    if (request)
+        release_comm(request);
     free(request);
 }
 

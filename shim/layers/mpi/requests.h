@@ -93,12 +93,18 @@ FT_INLINE struct mpi_post mpi_read_request(const struct ft_request *request)
     return post;
 }
 
+/* When an error handler last left a call for good, or 0. That call may have ended requests that are still listed. */
+FT_SHARED _Atomic uint64_t mpi_abandoned_ns;
+FT_COLD void mpi_drop_abandoned(struct mpi_thread *thread, mpi_word handle);
+
 /* Keeps `post`, which `span` made, under `handle`. */
 FT_INLINE void mpi_keep_request(const struct ft_span *span, mpi_word handle, const struct mpi_post *post)
 {
     struct mpi_thread *thread = mpi_thread(span);
     if (FT_UNLIKELY(!thread))
         return;
+    if (FT_UNLIKELY(atomic_load_explicit(&mpi_abandoned_ns, memory_order_relaxed)))
+        mpi_drop_abandoned(thread, handle);
     mpi_lock_requests(thread);
     struct ft_request *request = ft_pending_add(&thread->pending, handle, span, &post->transfer);
     if (FT_LIKELY(request))

@@ -3,6 +3,7 @@
  * its bytes are added up without a lock and without the thread's state.
  */
 #include "core/symbols.h"
+#include "layers/mpi/errors.h"
 #include "layers/sockets/connections.h"
 #include "record/span.h"
 
@@ -52,10 +53,14 @@ static void end_transfer(const struct ft_span *span, struct ft_op *op, uintptr_t
 /* A look at what has arrived moves nothing. */
 #define PEEKS (flags & (MSG_PEEK | MSG_ERRQUEUE))
 
+/* An MPI's last words before its launcher kills it pass through write(), on a socket that is not followed. */
+#define SHOWN_TO_MPI (mpi_note_write(descriptor, buffer, size), false)
+
 /* X(function, name, role, whether it goes uncounted, parameters, arguments) */
 /* clang-format off */
 #define TRANSFERS(X) \
-    X(write, "write", SEND, false, (int descriptor, const void *buffer, size_t size), (descriptor, buffer, size)) \
+    X(write, "write", SEND, SHOWN_TO_MPI, (int descriptor, const void *buffer, size_t size), \
+      (descriptor, buffer, size)) \
     X(writev, "writev", SEND, false, (int descriptor, const struct iovec *parts, int count), \
       (descriptor, parts, count)) \
     X(send, "send", SEND, false, (int descriptor, const void *buffer, size_t size, int flags), \
@@ -102,7 +107,7 @@ static void end_transfer(const struct ft_span *span, struct ft_op *op, uintptr_t
     FT_EXPORT ssize_t function parameters                                                               \
     {                                                                                                   \
         struct socket *socket = socket_find(descriptor);                                                \
-        if (FT_LIKELY(!socket) || (uncounted))                                                          \
+        if ((uncounted) || FT_LIKELY(!socket))                                                          \
             return FT_NEXT(function) arguments;                                                         \
         return follow_##function(socket, FT_CALLER, UNPACK arguments);                                  \
     }
