@@ -13,6 +13,7 @@ def folder():
     openmpi = f"--mpi=pmix {OPENMPI.program('cluster/where.c')}"
     mpich = f"--mpi=pmi2 {MPICH.program('cluster/where.c')}"
     mpirun = f"{OPENMPI.tool('mpiexec')} --allow-run-as-root --bind-to none --map-by node -n 2"
+    fatal = f"--mpi=pmi2 {MPICH.program('mpi/error_handlers.cpp', '-Wno-stringop-overflow')} fatal MPI_Recv"
     first_two = "-N2 --nodelist=node1,node2"  # else Slurm takes others while the last job is leaving these
     cases = {
         "four-hosts": f"OMPI_MCA_mpi_yield_when_idle=1 srun -N4 {openmpi}",
@@ -23,6 +24,7 @@ def folder():
         "mpirun": f"salloc {first_two} {mpirun} {OPENMPI.program('cluster/where.c')}",
         "prolog": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} srun -N2 --task-prolog={PROLOG} {mpich}",
         "opted-out": f"env -u LD_PRELOAD FABTRACE_SHIM={SHIM} FABTRACE_MODE=off srun -N2 --task-prolog={PROLOG} {mpich}",
+        "fatal": f"bash -c '! srun -N2 {fatal}'",
     }
     script = "\n".join(
         f"FABTRACE_DIR={name} LD_PRELOAD={SHIM} USERS_OWN=kept {command} >{name}.out || exit"
@@ -60,3 +62,9 @@ def test_the_shim_gets_through_and_nothing_else_does(folder, case, value):
 def test_a_sites_task_prolog_records_jobs_unless_they_opt_out(folder):
     assert shape(Trace(folder / "prolog")) == (2, 2, 2)
     assert not (folder / "opted-out").exists()
+
+
+def test_a_fatal_error_is_seen_before_slurm_kills_the_step(folder):
+    why = Trace(folder / "fatal").why()
+    assert (why["run"]["outcome"], why["unfinished"][0]["ranks"]) == ("failed", "1")
+    assert ("MPI_Recv", "MPI_ERR_TRUNCATE") in [(error["call"], error["name"]) for error in why["errors"]]
