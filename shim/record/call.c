@@ -99,6 +99,15 @@ void ft_call_enter(struct ft_call *call)
     ft_span_waits_for(&call->span, FT_PEER_NONE, 0, 0);
 }
 
+void ft_call_enter_leaf(struct ft_call *call)
+{
+    ft_call_enter(call);
+    if (call->span.thread) {
+        call->span.thread->nesting = call->span.outer;
+        call->span.thread->call = call->parent;
+    }
+}
+
 void ft_call_fail(struct ft_call *call, int64_t code, const char *error, const char *message)
 {
     call->failed = true;

@@ -45,6 +45,9 @@ void ft_call_keep(struct ft_call *call);
 
 void ft_call_enter(struct ft_call *call);
 
+/* The same for a call that makes no traced call itself. A signal handler may jump out of it at no harm to the next. */
+void ft_call_enter_leaf(struct ft_call *call);
+
 /* `error` names `code` ("FI_ENODATA"); `message` is the library's own text or NULL. Both last until ft_call_leave. */
 void ft_call_fail(struct ft_call *call, int64_t code, const char *error, const char *message);
 void ft_call_fail_errno(struct ft_call *call, int number);

@@ -208,7 +208,7 @@ FT_EXPORT int connect(int descriptor, __CONST_SOCKADDR_ARG address, socklen_t si
         return FT_NEXT(connect)(descriptor, address, size);
     describe(&call.details, owner.name, &ip);
     note_own_target(&ip, owner);
-    ft_call_enter(&call);
+    ft_call_enter_leaf(&call);
     const int result = FT_NEXT(connect)(descriptor, address, size);
     const bool goes_on = result && (errno == EINPROGRESS || errno == EINTR);
     if (result && !goes_on)

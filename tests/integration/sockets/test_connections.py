@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import library, program, run
+from harness import OPENMPI, library, program, run
 from harness.libfabric import OVER_RXM, OVER_TCP, ring, scenario
 
 
@@ -59,3 +59,10 @@ def test_sockets_stand_in_for_a_layer_that_is_switched_off():
 
 def test_the_layer_can_be_switched_off():
     assert owners(scenario("plain", provider="tcp", env={"FABTRACE_LAYERS": "libfabric"}).trace) == set()
+
+
+def test_a_jump_out_of_connect_leaves_later_calls_the_programs_own():
+    job = run([*OPENMPI.launcher(1), OPENMPI.program("sockets/gives_up.c")])
+    assert job.stdout == "gave up\n"
+    assert ("MPI_Barrier", "main") in [(site["name"], site["function"]) for site in job.trace.time()["sites"]]
+    job.trace.assert_healthy()
