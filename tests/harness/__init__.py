@@ -3,7 +3,7 @@
 from .compiler import library, program
 from .guest import run_in_guest
 from .jobs import ON_HOST, Job, Result, run, start, wait_until
-from .mpis import ALL_MPIS, CONDA_MPIS, DEBIAN_MPIS, INTEL_MPI, MPICH, MPICH5, MVAPICH, OPENMPI, OPENMPI5, Mpi
+from .mpis import ALL_MPIS, CONDA_MPIS, DEBIAN_MPIS, INTEL_MPI, MPICH, MPICH5, MVAPICH, OPEN_MPIS, OPENMPI, OPENMPI5, Mpi
 from .paths import BUILD, FABTRACE, ROOT, SHIM, TESTS, scratch
 from .tools import conda_environment, require
 from .traces import Trace, fabtrace
@@ -21,6 +21,7 @@ __all__ = [
     "ON_HOST",
     "OPENMPI",
     "OPENMPI5",
+    "OPEN_MPIS",
     "ROOT",
     "SHIM",
     "TESTS",

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 
 from selenium import webdriver
@@ -11,7 +12,6 @@ from .tools import require
 
 FLAGS = [
     "--headless=new",
-    "--no-sandbox",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
@@ -29,6 +29,8 @@ def chromium() -> Iterator[webdriver.Chrome]:
     options.binary_location = str(require("chromium"))
     for flag in FLAGS:
         options.add_argument(flag)
+    if os.geteuid() == 0:  # Chromium does not start as root otherwise.
+        options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     with webdriver.Chrome(service=Service(str(require("chromedriver"))), options=options) as browser:
         yield browser

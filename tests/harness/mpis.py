@@ -51,7 +51,8 @@ class Mpi:
 
     def program(self, source: Word, *flags: Word, name: str | None = None) -> Path:
         """Compile tests/programs/SOURCE against this MPI."""
-        return compiler.program(source, *flags, *self.flags(Path(source).suffix), name=name)
+        # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no elements.
+        return compiler.program(source, *flags, "-Wno-stringop-overflow", *self.flags(Path(source).suffix), name=name)
 
     def launcher(self, ranks: int = 2, *, hosts: int = 0, yielding: bool = True) -> list[str]:
         """The command line up to the program; more options can follow. `hosts` spreads the ranks in blocks."""
@@ -97,3 +98,4 @@ CONDA_MPIS = [
     pytest.param(mpi, id=mpi.name, marks=pytest.mark.long) for mpi in (OPENMPI5, MPICH5, MVAPICH, INTEL_MPI)
 ]
 ALL_MPIS = DEBIAN_MPIS + CONDA_MPIS
+OPEN_MPIS = [parameter for parameter in ALL_MPIS if parameter.values[0].family == "openmpi"]

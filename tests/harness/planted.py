@@ -8,8 +8,8 @@ import subprocess
 from dataclasses import dataclass
 
 from . import FABTRACE, OPENMPI, Trace, run, scratch
+from .libfabric import OVER_OFI, OVER_RXM
 
-OVER_LIBFABRIC = ("--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp;ofi_rxm")
 STEPS = 20
 ATTEMPTS = 3
 
@@ -61,11 +61,15 @@ def multiplied(trace: Trace, ranks: int, runs: int = 1) -> Trace:
     return Trace(folder)
 
 
+def over_libfabric() -> Trace:
+    """A `full` trace of two ranks, with every layer from MPI to sockets."""
+    return plant("large_messages", 2, mode="full", options=tuple(OVER_RXM)).trace
+
+
 @functools.cache
 def failed_run() -> Trace:
     """Open MPI is told to use libfabric, and libfabric to use a device that is not there."""
-    options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi"]
-    command = [*OPENMPI.launcher(2), *options, OPENMPI.program("time/planted.c"), "balanced"]
+    command = [*OPENMPI.launcher(2), *OVER_OFI, OPENMPI.program("time/planted.c"), "balanced"]
     return run(command, env={"FI_PROVIDER": "verbs"}, check=False).trace
 
 

@@ -3,6 +3,7 @@
 import pytest
 from harness import INTEL_MPI, MPICH, OPENMPI, OPENMPI5, run
 from harness.diagnosis import assert_no_finding, first_finding
+from harness.libfabric import OVER_RXM
 from harness.sysfs import sysfs
 
 
@@ -73,8 +74,7 @@ def test_shared_memory_is_enough_on_one_host():
 @pytest.mark.long
 @pytest.mark.provokes("wrong-iface")
 def test_a_host_with_only_loopback():
-    options = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp"]
-    why = trace_of(OPENMPI5, *options, setup="ip link delete eth0").why()
+    why = trace_of(OPENMPI5, *OVER_RXM, setup="ip link delete eth0").why()
     assert "no network but lo" in first_finding(why, "wrong-iface")["summary"]
     assert all(finding["follows_from"] for finding in why["findings"] if finding["cause"] == "bad-setting")
 

@@ -5,6 +5,7 @@ import os
 import pytest
 from harness import MPICH, OPENMPI, library, program, run
 from harness.diagnosis import assert_no_finding, doctor, first_finding
+from harness.libfabric import OVER_RXM
 from harness.sysfs import sysfs
 
 MIB = 1 << 20
@@ -235,9 +236,6 @@ def test_one_mig_instance_for_each_rank():
     assert_no_finding(exchange(wrapper=wrapper, env=env, setup=sysfs("nvidia")).check().trace, "gpu-visibility")
 
 
-OFI = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "tcp"]
-
-
 @pytest.mark.provokes("noise")
 def test_probing_in_a_healthy_run_is_noise():
     first_finding(exchange(MPICH).check().trace, "noise", "note")
@@ -245,6 +243,6 @@ def test_probing_in_a_healthy_run_is_noise():
 
 @pytest.mark.near_miss("noise")
 def test_the_same_errors_in_a_failed_run_are_not():
-    result = exchange(options=OFI, env={"FI_PROVIDER": "verbs"})
+    result = exchange(options=OVER_RXM, env={"FI_PROVIDER": "verbs"})
     assert result.status != 0
     assert_no_finding(result.trace, "noise")

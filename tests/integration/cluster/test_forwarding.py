@@ -3,10 +3,9 @@
 import shutil
 
 import pytest
-from harness import ALL_MPIS, INTEL_MPI, MPICH, MPICH5, OPENMPI, OPENMPI5, SHIM, Trace, library, run, scratch
+from harness import ALL_MPIS, INTEL_MPI, MPICH, MPICH5, OPEN_MPIS, OPENMPI, OPENMPI5, SHIM, Trace, library, run, scratch
 
 long = pytest.mark.long
-OPEN_MPIS = [pytest.param(OPENMPI, id="openmpi"), pytest.param(OPENMPI5, id="ompi5", marks=long)]
 HYDRAS = [pytest.param(MPICH, id="mpich"), *(pytest.param(mpi, id=mpi.name, marks=long) for mpi in (MPICH5, INTEL_MPI))]
 
 

@@ -7,10 +7,10 @@ import signal
 
 import pytest
 from harness import FABTRACE, OPENMPI, SHIM, Trace, fabtrace, program, run, scratch, start
+from harness.libfabric import OVER_RXM
 from harness.lttng import ENABLE_ALL, assert_same_run, lttng_daemon, lttng_session
 from integration.recorder.subjects import subject
 
-OVER_LIBFABRIC = "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include tcp"
 OWN_CHANNELS = """
     lttng -q enable-channel -u profile
     lttng -q enable-event -u -c profile 'fabtrace:*' -x fabtrace:operation
@@ -38,7 +38,7 @@ def operations_in(built_in):
 
 @pytest.fixture(scope="module")
 def both_sinks():
-    return record(f"{ring(100, OVER_LIBFABRIC)}\n{DESTROY}", env={"FABTRACE_MODE": "full"})
+    return record(f"{ring(100, shlex.join(OVER_RXM))}\n{DESTROY}", env={"FABTRACE_MODE": "full"})
 
 
 def test_both_sinks_tell_the_same(both_sinks):

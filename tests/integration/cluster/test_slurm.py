@@ -13,7 +13,7 @@ def folder():
     openmpi = f"--mpi=pmix {OPENMPI.program('cluster/where.c')}"
     mpich = f"--mpi=pmi2 {MPICH.program('cluster/where.c')}"
     mpirun = f"{OPENMPI.tool('mpiexec')} --allow-run-as-root --bind-to none --map-by node -n 2"
-    fatal = f"--mpi=pmi2 {MPICH.program('mpi/error_handlers.cpp', '-Wno-stringop-overflow')} fatal MPI_Recv"
+    fatal = f"--mpi=pmi2 {MPICH.program('mpi/error_handlers.cpp')} fatal MPI_Recv"
     first_two = "-N2 --nodelist=node1,node2"  # else Slurm takes others while the last job is leaving these
     cases = {
         "four-hosts": f"OMPI_MCA_mpi_yield_when_idle=1 srun -N4 {openmpi}",

@@ -2,11 +2,12 @@
 
 import pytest
 from harness import OPENMPI, run
+from harness.libfabric import OVER_OFI
 from harness.rdma import efa_device
 
 
 def hello(provider, check=True, **variables):
-    over_libfabric = ["--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", provider]
+    over_libfabric = [*OVER_OFI, "--mca", "mtl_ofi_provider_include", provider]
     command = [*OPENMPI.launcher(2), *over_libfabric, OPENMPI.program("harness/hello.c")]
     return run(command, check=check, **efa_device(FI_EFA_ENABLE_SHM_TRANSFER=0, **variables)).trace
 

@@ -10,14 +10,10 @@ from pathlib import Path
 import pytest
 from harness import Trace, conda_environment, fabtrace, require, scratch
 from harness.packets import PACKET_HEADER, end_packet_at
-from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, failed_run, hostile_run, plant
+from harness.planted import HOSTILE_FUNCTION, STEPS, failed_run, hostile_run, over_libfabric, plant
 
 COMPLAINTS = "SELECT name FROM stats WHERE value > 0 AND severity != 'info'"
 TABLES = ["operations", "sizes", "sites", "peers", "ranks", "course", "events"]
-
-
-def over_libfabric():
-    return plant("large_messages", 2, mode="full", options=OVER_LIBFABRIC).trace
 
 
 def ask_perfetto(trace, *queries: str) -> list[list[str]]:
@@ -129,8 +125,8 @@ def test_missing_operations_are_stated(damage):
     copy = Trace(shutil.copytree(whole.path, scratch() / "copy"))
     damage(next(copy.path.rglob("*.1.operations")))
 
-    for table in ("events", "ranks", "peers"):
-        options = ("--format", "csv", "--table", table, "-o", "-")
+    for name in ("events", "ranks", "peers"):
+        options = ("--format", "csv", "--table", name, "-o", "-")
         assert fabtrace("export", whole, *options).stderr == ""
         assert "Some operations of rank" in fabtrace("export", copy, *options).stderr
     (note,) = json.loads(copy.text("export", "--format", "perfetto", "-o", "-"))["otherData"]["notes"]

@@ -1,12 +1,11 @@
 """Settings, from the environment and from parameter files."""
 
 import pytest
-from harness import ALL_MPIS, MPICH, OPENMPI, OPENMPI5, library, run, scratch
+from harness import ALL_MPIS, MPICH, OPEN_MPIS, OPENMPI, library, run, scratch
 from harness.diagnosis import first_finding
 from harness.facts import facts
 
 HELLO = "harness/hello.c"
-OPEN_MPIS = [pytest.param(OPENMPI, id="openmpi"), pytest.param(OPENMPI5, id="ompi5", marks=pytest.mark.long)]
 
 
 def settings(trace) -> dict[str, dict]:

@@ -7,7 +7,7 @@ from harness.paths import TESTS
 from harness.sysfs import sysfs
 
 
-def first_finding(result):
+def worst_finding(result):
     findings = result.trace.why()["findings"]
     assert findings, result.trace.text("why")
     return findings[0]
@@ -28,7 +28,7 @@ def first_finding(result):
 )
 def test_bad_setting(name, settings, words, fix, release):
     result = scenario(name, env={**settings, **release}, check=False)
-    finding = first_finding(result)
+    finding = worst_finding(result)
     assert (finding["cause"], finding["confidence"]) == ("bad-setting", "confirmed")
     assert finding["severity"] == ("error" if result.status else "warning")
     assert words in finding["summary"] and fix in finding["fix"]
@@ -50,7 +50,7 @@ def test_good_settings(value):
 
 @pytest.mark.provokes("not-built")
 def test_a_provider_that_this_build_lacks():
-    finding = first_finding(scenario("plain", provider="psm3", check=False))
+    finding = worst_finding(scenario("plain", provider="psm3", check=False))
     assert finding["cause"] == "not-built" and "without the psm3 provider" in finding["summary"]
 
 
@@ -84,7 +84,7 @@ def test_a_stale_prefix_picks_a_copy_without_verbs(without_verbs):
     """Open MPI's components find the libfabric of their own installation through their run path."""
     pinned = program("libfabric/scenarios.c", "-lfabric", f"-Wl,-rpath,{without_verbs.parent}")
     result = run([pinned, "plain"], env={"OPAL_PREFIX": without_verbs.parent.parent}, setup=sysfs("mlx5-ib"), check=False)
-    finding = first_finding(result)
+    finding = worst_finding(result)
     assert finding["cause"] == "wrong-lib" and "unset OPAL_PREFIX" in finding["fix"]
 
 
@@ -99,25 +99,25 @@ def test_a_copy_without_verbs_on_a_host_without_a_device(without_verbs):
 def test_a_copy_too_old_for_open_mpi():
     exports = f"-Wl,--version-script={TESTS}/stand-ins/libfabric/too_old.map"
     old = library("libfabric/without_verbs.c", exports, name="libfabric.so.1")
-    finding = first_finding(run(ring(*OVER_OFI), env={"LD_LIBRARY_PATH": old.parent}, check=False))
+    finding = worst_finding(run(ring(*OVER_OFI), env={"LD_LIBRARY_PATH": old.parent}, check=False))
     assert (finding["cause"], finding["confidence"]) == ("wrong-lib", "confirmed")
     assert "lacks FABRIC_1." in finding["summary"] and str(old.parent) in finding["fix"]
 
 
 @pytest.mark.provokes("slow-provider")
 def test_the_sockets_provider():
-    finding = first_finding(scenario("plain", provider="sockets"))
+    finding = worst_finding(scenario("plain", provider="sockets"))
     assert (finding["cause"], finding["fix"]) == ("slow-provider", "export FI_PROVIDER=tcp")
 
 
 def test_efa_on_offer_but_not_taken():
-    finding = first_finding(scenario("plain", env={**stand_in("efa"), "PAIR_TAKE": "tcp;ofi_rxm"}, setup=sysfs("efa")))
+    finding = worst_finding(scenario("plain", env={**stand_in("efa"), "PAIR_TAKE": "tcp;ofi_rxm"}, setup=sysfs("efa")))
     assert (finding["cause"], finding["fix"]) == ("slow-provider", "export FI_PROVIDER=efa")
 
 
 @pytest.mark.provokes("cxi-vni", real=False)
 def test_no_vni():
-    finding = first_finding(scenario("plain", provider="cxi", env=stand_in("cxi", domain_error=38), check=False))
+    finding = worst_finding(scenario("plain", provider="cxi", env=stand_in("cxi", domain_error=38), check=False))
     assert finding["cause"] == "cxi-vni" and "single_node_vni" in finding["fix"]
 
 
@@ -135,7 +135,7 @@ def bad_address_beside_ucx(**settings):
 
 @pytest.mark.provokes("mr-cache", real=False)
 def test_two_memory_hooks_and_a_stale_region():
-    finding = first_finding(bad_address_beside_ucx(FI_MR_CACHE_MONITOR="memhooks"))
+    finding = worst_finding(bad_address_beside_ucx(FI_MR_CACHE_MONITOR="memhooks"))
     assert (finding["cause"], finding["confidence"]) == ("mr-cache", "suspected")
     assert "libucm" in finding["summary"] and "FI_MR_CACHE_MAX_COUNT=0" in finding["fix"]
 

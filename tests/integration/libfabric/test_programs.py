@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from harness import INTEL_MPI, MPICH5, MVAPICH, OPENMPI, OPENMPI5, run
+from harness import INTEL_MPI, MPICH5, MVAPICH, OPEN_MPIS, run
 from harness.libfabric import OVER_OFI, OVER_RXM, OVER_TCP, candidates, failures, printed, ring
 from harness.rdma import efa_device
 
@@ -35,7 +35,7 @@ def test_fi_pingpong(provider, endpoint):
     result.trace.assert_healthy()
 
 
-@pytest.mark.parametrize("mpi", [OPENMPI, pytest.param(OPENMPI5, marks=pytest.mark.long)], ids=str)
+@pytest.mark.parametrize("mpi", OPEN_MPIS)
 @pytest.mark.parametrize("hosts", [0, 2])
 @pytest.mark.parametrize("options", [OVER_TCP, OVER_RXM], ids=["btl", "rxm"])
 def test_open_mpi_over_tcp(mpi, hosts, options):

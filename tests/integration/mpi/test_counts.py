@@ -81,8 +81,7 @@ def totals(report, kind):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("mpi", ALL_MPIS)
 def test_counts_bytes_and_peers_are_exact(mpi, mode):
-    # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no elements.
-    program = mpi.program("mpi/counts.c", "-Wno-stringop-overflow")
+    program = mpi.program("mpi/counts.c")
     trace = run([*mpi.launcher(2), program], env={"FABTRACE_MODE": mode}).trace
     report = trace.time()
     assert totals(report, "call") == in_bytes(CALLS)

@@ -5,13 +5,11 @@ from harness import ALL_MPIS, TESTS, run
 
 ROUNDS, LATER_MESSAGES = 3, 10
 SOURCE = "mpi/error_handlers.cpp"
-AFTERWARDS = next(
-    number for number, line in enumerate((TESTS / "programs" / SOURCE).read_text().splitlines(), 1) if "afterwards" in line
-)
+LATER_RECEIVE_LINE = (TESTS / "programs" / SOURCE).read_text().split("/* afterwards */")[0].count("\n") + 1
 
 
 def launch(mpi, way, call, **options):
-    return run([*mpi.launcher(2), mpi.program(SOURCE, "-Wno-stringop-overflow"), way, call], check=False, **options)
+    return run([*mpi.launcher(2), mpi.program(SOURCE), way, call], check=False, **options)
 
 
 def mpi_errors(why):
@@ -48,5 +46,5 @@ def test_tracing_goes_on_after_a_handled_error(mpi, way, call):
 
     # A request that the failed call left behind would lend its site to a later one with the same handle.
     events = job.trace.text("export", "--format", "csv", "--table", "events", "-o", "-").splitlines()
-    later = [event for event in events if "MPI_Irecv,completion" in event and f":{AFTERWARDS})" in event]
+    later = [event for event in events if "MPI_Irecv,completion" in event and f":{LATER_RECEIVE_LINE})" in event]
     assert len(later) == LATER_MESSAGES

@@ -8,7 +8,7 @@ MIB = 1 << 20
 
 
 def stress(mpi, way, amount, **options):
-    return run([*mpi.launcher(1), mpi.program("mpi/stress.c", "-Wno-stringop-overflow"), way, amount], **options)
+    return run([*mpi.launcher(1), mpi.program("mpi/stress.c"), way, amount], **options)
 
 
 def assert_all_matched(trace, messages):
@@ -40,7 +40,7 @@ def test_init_in_a_librarys_constructor():
 @pytest.mark.parametrize("mode", ["profile", "full"])
 @pytest.mark.parametrize("mpi", ALL_MPIS)
 def test_requests_that_end_in_a_callback_complete_once(mpi, mode):
-    job = run([*mpi.launcher(1), mpi.program("mpi/callbacks.c", "-Wno-stringop-overflow")], env={"FABTRACE_MODE": mode})
+    job = run([*mpi.launcher(1), mpi.program("mpi/callbacks.c")], env={"FABTRACE_MODE": mode})
     sends, receives = map(int, job.stdout.split())
     completions = job.trace.operations("completion")
     assert {name: (entry["count"], entry["bytes"]) for name, entry in completions.items() if entry["layer"] == "mpi"} == {

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import INTEL_MPI, MPICH, MPICH5, MVAPICH, OPENMPI, OPENMPI5, require, run, scratch
+from harness import INTEL_MPI, MPICH, MPICH5, MVAPICH, OPEN_MPIS, OPENMPI, OPENMPI5, require, run
+from harness.applications import hpcc_folder
 
 PINGPONG_BYTES = 2 * 20 * 65536
 SITE_FILE = Path("/etc/openmpi/openmpi-mca-params.conf")
@@ -86,7 +87,7 @@ def test_path(mpi, settings, fabric, stack, log):
     assert assert_path(job, fabric, stack)["bytes"] == pytest.approx(PINGPONG_BYTES, rel=0.02)
 
 
-@pytest.mark.parametrize("mpi", [OPENMPI, pytest.param(OPENMPI5, marks=pytest.mark.long)], ids=str)
+@pytest.mark.parametrize("mpi", OPEN_MPIS)
 @pytest.mark.parametrize(
     "verbosity", [{}, {"OMPI_MCA_pml_base_verbose": 10, "OMPI_MCA_pml_ucx_verbose": 1}], ids=["quiet", "verbose"]
 )
@@ -142,15 +143,6 @@ def test_netpipe_on_mpich():
     netpipe(MPICH, "NPmpich2", {}, "shm", "MPICH ucx > UCX")
 
 
-def hpcc_folder():
-    """hpcc's example input, for a 1 x 2 grid and a small matrix."""
-    lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines()
-    lines[5], lines[10] = "200 Ns", "1 Ps"
-    folder = scratch()
-    (folder / "hpccinf.txt").write_text("\n".join(lines) + "\n")
-    return folder
-
-
 def hpcc_results(job):
     lines = (job.folder / "hpccoutf.txt").read_text().splitlines()
     checks = r"Success=|HPL_(Rnorm|Anorm|Xnorm)|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors="
@@ -161,8 +153,8 @@ def hpcc_results(job):
 @pytest.mark.parametrize(("settings", "fabric", "stack"), OPEN_MPI_PATHS)
 def test_hpcc(settings, fabric, stack):
     command = counting_bytes([*OPENMPI.launcher(2), require("hpcc")])
-    traced = run(command, env=settings, cwd=hpcc_folder())
-    bare = run(command, env=settings, cwd=hpcc_folder(), traced=False)
+    traced = run(command, env=settings, cwd=hpcc_folder(200, 1, 2))
+    bare = run(command, env=settings, cwd=hpcc_folder(200, 1, 2), traced=False)
     assert "Success=1" in hpcc_results(traced) and hpcc_results(traced) == hpcc_results(bare)
     assert_path(traced, fabric, stack)
     assert all(profile.stat().st_size <= 256 << 10 for profile in traced.trace.path.glob("*/*/*.profile"))

@@ -11,7 +11,7 @@ LONGEST_GAP = 512
 
 
 def poll(mpi, rounds, polls):
-    program = mpi.program("mpi/polls.c", "-Wno-stringop-overflow")
+    program = mpi.program("mpi/polls.c")
     job = run([*mpi.launcher(1, yielding=False), program, rounds, polls])
     return job.trace, dict(zip(TESTS, map(int, job.stdout.split()), strict=True))
 

@@ -1,10 +1,9 @@
 """The causes that lie in an MPI's own settings and choices, each provoked for real, and their near misses."""
 
 import pytest
-from harness import MPICH, MPICH5, OPENMPI, OPENMPI5, run, scratch
+from harness import MPICH, MPICH5, OPEN_MPIS, OPENMPI, OPENMPI5, run, scratch
 from harness.sysfs import sysfs
 
-OPEN_MPIS = [pytest.param(OPENMPI, id="openmpi"), pytest.param(OPENMPI5, id="ompi5", marks=pytest.mark.long)]
 LONG = pytest.mark.long
 
 
@@ -17,7 +16,7 @@ def pingpong(mpi, *options, ranks=2, hosts=0, **more):
     return run(command, hosts=hosts, check=False, **more)
 
 
-def first_finding(job):
+def worst_finding(job):
     findings = job.trace.why()["findings"]
     assert findings, job.stderr
     return findings[0]
@@ -43,7 +42,7 @@ def first_finding(job):
 def test_bad_open_mpi_setting(mpi, settings, summary, fix):
     # Open MPI 5's launcher can hang when one rank fails in MPI_Init while another is starting.
     ranks = 2 if settings.get("pml") == "ob1" else 1
-    finding = first_finding(pingpong(mpi, *mca(**settings), ranks=ranks))
+    finding = worst_finding(pingpong(mpi, *mca(**settings), ranks=ranks))
     assert (finding["cause"], finding["confidence"]) == ("bad-setting", "confirmed")
     assert summary in finding["summary"] and fix in finding["fix"]
 
@@ -63,7 +62,7 @@ def test_any_fault_explains_a_forced_pml_that_fails(options, cause):
 
 
 def test_a_value_in_a_fix_is_one_word_for_the_shell():
-    finding = first_finding(pingpong(OPENMPI, ranks=1, env={"FI_PROVIDR": "tcp;ofi_rxm"}))
+    finding = worst_finding(pingpong(OPENMPI, ranks=1, env={"FI_PROVIDR": "tcp;ofi_rxm"}))
     assert finding["fix"] == "Set FI_PROVIDER='tcp;ofi_rxm' instead."
 
 
@@ -72,7 +71,7 @@ def test_bad_line_of_a_parameter_file_is_named():
     home = scratch()
     (home / ".openmpi").mkdir()
     (home / ".openmpi/mca-params.conf").write_text("# mine\nbtl = self,vadr\n")
-    finding = first_finding(pingpong(OPENMPI, cwd=home))
+    finding = worst_finding(pingpong(OPENMPI, cwd=home))
     assert finding["cause"] == "bad-setting" and "mca-params.conf:2" in finding["summary"]
     assert "line 2" in finding["fix"] and "self,vader" in finding["fix"]
 
@@ -92,7 +91,7 @@ def test_default_exclusions_leave_an_active_port_unused():
     ("mpi", "value", "words"), [(MPICH, "ofi", "ch4:ucx"), pytest.param(MPICH5, "uxc", '"ucx"?', marks=LONG)], ids=str
 )
 def test_bad_netmod(mpi, value, words):
-    finding = first_finding(pingpong(mpi, env={"MPIR_CVAR_CH4_NETMOD": value}))
+    finding = worst_finding(pingpong(mpi, env={"MPIR_CVAR_CH4_NETMOD": value}))
     assert finding["cause"] == "bad-setting" and words in finding["summary"] + finding["evidence"][0]
 
 
@@ -107,7 +106,7 @@ def test_bad_netmod(mpi, value, words):
     ids=str,
 )
 def test_retired_setting(mpi, name, fix):
-    finding = first_finding(pingpong(mpi, env={name: "sockets"}))
+    finding = worst_finding(pingpong(mpi, env={name: "sockets"}))
     assert finding["cause"] == "bad-setting" and f"ignores {name}" in finding["summary"] and fix in finding["fix"]
 
 
@@ -122,7 +121,7 @@ def test_exclusions_and_tcp_are_healthy_without_rdma():
 def test_mpich_program_under_open_mpis_launcher():
     job = run([*OPENMPI.launcher(2), MPICH.program("mpi/pingpong.c")])
     assert job.stdout.count("0 of 1") == 2
-    finding = first_finding(job)
+    finding = worst_finding(job)
     assert (finding["cause"], finding["confidence"], finding["ranks"]) == ("singleton", "confirmed", "0-1")
     assert "MPICH" in finding["fix"]
 
@@ -132,7 +131,7 @@ def test_mpich_program_under_open_mpis_launcher():
 def test_open_mpi_program_under_hydra():
     job = run([*MPICH.launcher(2), OPENMPI.program("mpi/pingpong.c")])
     assert job.stdout.count("0 of 1") == 2
-    assert first_finding(job)["cause"] == "singleton"
+    assert worst_finding(job)["cause"] == "singleton"
 
 
 @pytest.mark.near_miss("singleton")
@@ -144,7 +143,7 @@ def test_one_rank_launched_inside_a_larger_step():
 def test_one_rank_has_another_pml():
     program = OPENMPI.program("mpi/pingpong.c")
     odd = ["env", "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", program]
-    finding = first_finding(run([*OPENMPI.launcher(2), program, ":", "-n", 1, *odd], check=False))
+    finding = worst_finding(run([*OPENMPI.launcher(2), program, ":", "-n", 1, *odd], check=False))
     assert (finding["cause"], finding["severity"], finding["ranks"]) == ("ranks-disagree", "error", "2")
     assert any("OMPI_MCA_pml=ucx" in line for line in finding["evidence"])
 
@@ -155,6 +154,6 @@ def test_one_rank_has_another_provider():
     program = OPENMPI.program("mpi/pingpong.c")
     command = [*OPENMPI.launcher(2), *mca(pml="cm", mtl="ofi", mtl_ofi_provider_include="tcp"), program]
     odd = ["env", "OMPI_MCA_mtl_ofi_provider_include=sockets", program]
-    finding = first_finding(run(["timeout", 10, *command, ":", "-n", 1, *odd], check=False))
+    finding = worst_finding(run(["timeout", 10, *command, ":", "-n", 1, *odd], check=False))
     assert (finding["cause"], finding["ranks"]) == ("ranks-disagree", "2")
     assert "provider is sockets" in finding["summary"]

@@ -79,7 +79,7 @@ def without_figures(*words):
 EXTREMES = {
     "init-in-a-constructor": lambda: ([MPICH.program("mpi/outside_main.c")], {}, "MPI_Barrier", 1),
     "a-million-in-flight": lambda: (
-        without_figures(*OPENMPI.launcher(1), OPENMPI.program("mpi/stress.c", "-Wno-stringop-overflow"), "requests", MILLION),
+        without_figures(*OPENMPI.launcher(1), OPENMPI.program("mpi/stress.c"), "requests", MILLION),
         {}, "MPI_Irecv", MILLION),
     "unload-and-reload": lambda: (
         [program("libfabric/loader.c"), "libfabric.so.1", "default", "default"], {"FI_PROVIDER": "sockets"}, "fi_fabric", 2),

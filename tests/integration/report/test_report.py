@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness import Trace, fabtrace, scratch
 from harness.browser import chromium, requests_made
-from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, failed_run, hostile_run, multiplied, plant
+from harness.planted import HOSTILE_FUNCTION, failed_run, hostile_run, multiplied, over_libfabric, plant
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
@@ -41,13 +41,9 @@ def open_report(browser, trace) -> str:
     return text
 
 
-def two_ranks():
-    return plant("large_messages", 2, mode="full", options=OVER_LIBFABRIC).trace
-
-
 def test_two_ranks(browser):
-    text = open_report(browser, two_ranks())
-    assert two_ranks().time()["headline"] in text
+    text = open_report(browser, over_libfabric())
+    assert over_libfabric().time()["headline"] in text
     assert "bounce (planted.c:" in text and "are missing" not in text
     assert len(browser.find_elements(By.TAG_NAME, "canvas")) == 7
     assert "tcp;ofi_rxm" in browser.find_element(By.CSS_SELECTOR, ".chain").text
@@ -62,7 +58,7 @@ def test_many_ranks(browser, ranks):
 
 
 def test_missing_operations_are_stated(browser):
-    copy = Trace(shutil.copytree(two_ranks().path, scratch() / "copy", ignore=shutil.ignore_patterns("*.operations")))
+    copy = Trace(shutil.copytree(over_libfabric().path, scratch() / "copy", ignore=shutil.ignore_patterns("*.operations")))
     text = open_report(browser, copy)
     assert "Some operations of ranks 0-1 are missing" in text and "only part of the run is matched" in text
 
@@ -75,7 +71,7 @@ def test_a_failed_run(browser):
 
 
 def test_the_keyboard_sorts_and_switches_the_theme(browser):
-    open_report(browser, two_ranks())
+    open_report(browser, over_libfabric())
     sites = browser.find_element(By.CSS_SELECTOR, "table[aria-label='Call sites']")
     heading = sites.find_element(By.XPATH, ".//button[text()='Operation']")
     for descending in (False, True):
@@ -100,8 +96,8 @@ def test_hostile_names_stay_text(browser):
 
 def test_it_names_the_run_and_the_file():
     page = scratch() / "report.html"
-    answer = json.loads(fabtrace("report", two_ranks(), "-o", page, "--json").stdout)
-    assert (answer["file"], answer["run"]["id"]) == (str(page), two_ranks().runs()[0].name)
+    answer = json.loads(fabtrace("report", over_libfabric(), "-o", page, "--json").stdout)
+    assert (answer["file"], answer["run"]["id"]) == (str(page), over_libfabric().runs()[0].name)
 
 
 def test_a_failure_leaves_the_old_file():
@@ -109,6 +105,6 @@ def test_a_failure_leaves_the_old_file():
     page.write_text("old")
     fabtrace("report", scratch(), "-o", page, status=2)
     assert page.read_text() == "old"
-    assert "-o" in fabtrace("report", two_ranks(), status=2).stderr
-    assert "cannot write" in fabtrace("report", two_ranks(), "-o", page / "below", status=2).stderr
-    assert "No space" in fabtrace("report", two_ranks(), "-o", "/dev/full", status=2).stderr
+    assert "-o" in fabtrace("report", over_libfabric(), status=2).stderr
+    assert "cannot write" in fabtrace("report", over_libfabric(), "-o", page / "below", status=2).stderr
+    assert "No space" in fabtrace("report", over_libfabric(), "-o", "/dev/full", status=2).stderr

@@ -7,16 +7,12 @@ from pathlib import Path
 
 import pytest
 from harness import OPENMPI, fabtrace, require, run, scratch, start
-from harness.planted import HOSTILE_FUNCTION, OVER_LIBFABRIC, STEPS, hostile_run, multiplied, plant, timed
+from harness.planted import HOSTILE_FUNCTION, STEPS, hostile_run, multiplied, over_libfabric, plant, timed
 
 PARTS = ["startup", "compute", "waiting", "transfer", "back_pressure", "registration", "finalize"]
 LARGE_BYTES = 256 << 10
 LARGE_MESSAGES = 12 * STEPS
 SCREEN_LINES = 50
-
-
-def over_libfabric():
-    return plant("large_messages", 2, mode="full", options=OVER_LIBFABRIC).trace
 
 
 def assert_adds_up(time):
