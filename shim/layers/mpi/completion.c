@@ -1,4 +1,4 @@
-/* Starting, waiting for, testing and freeing requests. */
+/* Waiting for, testing and freeing requests. */
 #include "layers/mpi/completion.h"
 
 #include "layers/mpi/functions.h"
@@ -7,9 +7,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { LEAST_CAPACITY = 64, MOST_CAPACITY_KEPT = 1 << 14 };
+enum { MOST_CAPACITY_KEPT = 1 << 14 };
 
 FT_THREAD_LOCAL mpi_word mpi_awaited_array;
 
@@ -26,16 +25,6 @@ struct completion {
     size_t blamed;
     bool blames_receives;
 };
-
-static FT_COLD bool resize(struct mpi_room *room, size_t capacity)
-{
-    FT_KEEP_ERRNO;
-    free(room->handles);
-    room->handles = malloc(capacity * (2 * sizeof *room->handles + mpi_abi.status_size));
-    room->capacity = room->handles ? capacity : 0;
-    room->statuses = room->handles ? room->handles + 2 * capacity : NULL;
-    return room->handles != NULL;
-}
 
 /* Shows that the thread is waiting for `request`, in case it never stops. False if the trace has no room. */
 FT_INLINE bool publish(struct mpi_thread *thread, size_t position, const struct ft_request *request)
@@ -179,20 +168,6 @@ static FT_COLD void note_polling(const struct ft_span *span, struct mpi_thread *
         *counter += ft_elapsed(span->start_ns, end_ns) * span->weight;
 }
 
-FT_INLINE bool make_room(struct mpi_room *room, int count)
-{
-    return FT_LIKELY(count > 0) &&
-           (FT_LIKELY((size_t)count <= room->capacity) || resize(room, (size_t)count + LEAST_CAPACITY));
-}
-
-FT_INLINE void copy_handles(const struct mpi_room *room, mpi_word requests, size_t count)
-{
-    if (count == 1)
-        room->handles[0] = mpi_handle_at(requests, 0);
-    else
-        memcpy(room->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
-}
-
 /* Records what a wait or test completed, and returns the time. `room` has a copy of the handles from before it. */
 FT_INLINE uint64_t record_completions(const struct mpi_call *call, const struct ft_span *span,
                                       struct mpi_thread *thread, const struct mpi_room *room, enum mpi_shape shape,
@@ -221,7 +196,7 @@ FT_INLINE int end_with_completions(const struct mpi_call *call, const struct ft_
         return mpi_end(call, span, FT_NO_TRANSFER, 0, result);
     const uint64_t end_ns = record_completions(call, span, thread, &thread->room, shape, result);
     if (FT_UNLIKELY(thread->room.capacity > MOST_CAPACITY_KEPT) && shape == SHAPE_ALL)
-        resize(&thread->room, LEAST_CAPACITY);
+        mpi_resize_room(&thread->room, MPI_LEAST_ROOM);
     return mpi_end(call, span, FT_NO_TRANSFER, end_ns, result);
 }
 
@@ -251,10 +226,10 @@ static FT_OUT_OF_LINE int wait_or_test_inside(struct mpi_call *call, enum mpi_sh
     const mpi_word requests = mpi_requests_of(call->arguments, shape);
     const int count = mpi_request_count(call->arguments, shape);
     struct mpi_room room = {0}; /* the outer call may be using the thread's */
-    if (!is_given_pending_request(requests, count) || !make_room(&room, count))
+    if (!is_given_pending_request(requests, count) || !mpi_make_room(&room, count))
         return mpi_forward(call);
 
-    copy_handles(&room, requests, (size_t)count);
+    mpi_copy_handles(&room, requests, (size_t)count);
     mpi_want_status(call, room.statuses);
     const int result = mpi_forward(call);
     const struct ft_span span = {.thread = ft_current_thread};
@@ -274,10 +249,10 @@ FT_INLINE int wait_or_test(struct mpi_call *call, enum mpi_shape shape, enum ft_
     struct mpi_thread *thread = mpi_thread(&span);
     const mpi_word requests = mpi_awaited_array = mpi_requests_of(call->arguments, shape);
     const int count = mpi_request_count(call->arguments, shape);
-    if (FT_UNLIKELY(!requests || !thread || !make_room(&thread->room, count)))
+    if (FT_UNLIKELY(!requests || !thread || !mpi_make_room(&thread->room, count)))
         return mpi_end(call, &span, FT_NO_TRANSFER, 0, mpi_forward(call));
 
-    copy_handles(&thread->room, requests, (size_t)count);
+    mpi_copy_handles(&thread->room, requests, (size_t)count);
     if (timing == FT_TIME_ALWAYS)
         publish_all(thread, requests, (size_t)count, shape);
     mpi_want_status(call, thread->room.statuses);
@@ -299,7 +274,7 @@ int mpi_end_single_test(struct mpi_single_test *test, struct ft_thread *recordin
     const struct ft_span span = {
         .thread = recording, .site = test->site, .op = ft_op_id(&function->op), .timing = FT_TIME_SAMPLED};
     struct mpi_thread *thread = mpi_thread(&span);
-    if (test->handle == mpi_abi.request_null || FT_UNLIKELY(!thread || !make_room(&thread->room, 1)))
+    if (test->handle == mpi_abi.request_null || FT_UNLIKELY(!thread || !mpi_make_room(&thread->room, 1)))
         return mpi_end(&call, &span, FT_NO_TRANSFER, 0, result);
     thread->room.handles[0] = test->handle;
     return end_with_completions(&call, &span, thread, shape, result);
@@ -360,52 +335,6 @@ int mpi_look(struct mpi_call *call)
         return mpi_end(call, &span, FT_NO_TRANSFER, 0, result);
     ft_span_end_empty(&span);
     return result;
-}
-
-/* Returns the bytes that it sends. Its completion will be recorded under the call that made the request. */
-static uint64_t start(const struct ft_span *span, mpi_word handle, mpi_word started_handle)
-{
-    const struct ft_request *persistent = mpi_find_persistent(handle);
-    if (!persistent)
-        return 0;
-    struct mpi_post post = mpi_read_request(persistent);
-    struct ft_span posting = *span;
-    posting.op = persistent->op;
-    posting.site = persistent->site;
-    post.flags &= ~(unsigned)REQUEST_HOLDS_COMM;
-    if (post.flags & REQUEST_COLLECTIVE)
-        post.transfer.tag = mpi_enter_collective(post.comm, posting.op, posting.site).tag;
-    else if (!(post.flags & REQUEST_RECEIVE))
-        mpi_count_sent(span, &post.transfer);
-    mpi_keep_request(&posting, started_handle, &post);
-    return post.flags & REQUEST_RECEIVE ? 0 : post.transfer.bytes;
-}
-
-int mpi_start(struct mpi_call *call)
-{
-    struct ft_span span;
-    if (!mpi_begin(call, &span, FT_TIME_ALWAYS))
-        return mpi_forward(call);
-    ft_span_waits_for(&span, FT_PEER_NONE, 0, 0);
-    struct mpi_thread *thread = mpi_thread(&span);
-    const mpi_word requests = *mpi_last_argument(call);
-    const int count = call->function->arity == 1 ? 1 : (int)call->arguments[0];
-    struct ft_transfer total = {.peer = FT_PEER_NONE};
-    if (!requests || !thread || !make_room(&thread->room, count))
-        return mpi_end(call, &span, &total, 0, mpi_forward(call));
-
-    mpi_awaited_array = requests;
-    copy_handles(&thread->room, requests, (size_t)count);
-    const int result = mpi_forward(call);
-    const uint64_t end_ns = ft_now();
-    for (size_t i = 0; result == 0 && mpi_awaited_array && i < (size_t)count; i++) {
-        const mpi_word handle = mpi_handle_at((mpi_word)thread->room.handles, i);
-        const mpi_word started_handle = mpi_handle_at(requests, i);
-        total.bytes += start(&span, handle, started_handle);
-        if (FT_UNLIKELY(started_handle != handle))
-            mpi_rename_persistent(handle, started_handle);
-    }
-    return mpi_end(call, &span, &total, end_ns, result);
 }
 
 /* A request that is freed while pending is last seen here, so this is its completion. */

@@ -16,8 +16,9 @@ typedef int mpi_handler(struct mpi_call *call);
 mpi_handler mpi_timed, mpi_free_type;                                                                /* call.c */
 mpi_handler mpi_init, mpi_session_init, mpi_finalize, mpi_session_finalize, mpi_abort, mpi_pcontrol; /* lifetime.c */
 mpi_handler mpi_send, mpi_receive, mpi_post, mpi_exchange, mpi_probe, mpi_iprobe, mpi_matched;       /* messages.c */
-mpi_handler mpi_wait, mpi_waitall, mpi_waitany, mpi_waitsome, mpi_start, mpi_free_request;           /* completion.c */
+mpi_handler mpi_wait, mpi_waitall, mpi_waitany, mpi_waitsome, mpi_free_request;                      /* completion.c */
 mpi_handler mpi_test, mpi_testall, mpi_testany, mpi_testsome, mpi_look;                              /* completion.c */
+mpi_handler mpi_start;                                                                               /* start.c */
 mpi_handler mpi_collective, mpi_construct, mpi_destroy;                                              /* collectives.c */
 mpi_handler mpi_access, mpi_synchronize;                                                             /* one_sided.c */
 mpi_handler mpi_set_error_handler;    /* weak_references.c */

@@ -14,6 +14,7 @@ shim_sources += files(
   'open_mpi.c',
   'payloads.c',
   'requests.c',
+  'start.c',
   'weak_references.c',
   'wrappers.c',
 )

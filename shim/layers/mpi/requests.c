@@ -27,6 +27,16 @@ struct mpi_thread *mpi_thread_create(uint16_t index)
     return thread;
 }
 
+bool mpi_resize_room(struct mpi_room *room, size_t capacity)
+{
+    FT_KEEP_ERRNO;
+    free(room->handles);
+    room->handles = malloc(capacity * (2 * sizeof *room->handles + mpi_abi.status_size));
+    room->capacity = room->handles ? capacity : 0;
+    room->statuses = room->handles ? room->handles + 2 * capacity : NULL;
+    return room->handles != NULL;
+}
+
 bool mpi_request_of_others(const struct mpi_thread *self, mpi_word handle, bool take, struct ft_request *copy)
 {
     for (struct mpi_thread *thread = threads; thread; thread = thread->next)

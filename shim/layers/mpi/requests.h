@@ -8,6 +8,8 @@
 #include "layers/mpi/communicators.h"
 #include "record/pending.h"
 
+#include <string.h>
+
 /* A struct ft_request's `flags`. With none, it is a send or a one-sided access. */
 enum mpi_request_flag {
     REQUEST_RECEIVE = 1 << 0,
@@ -26,6 +28,23 @@ struct mpi_room {
     mpi_word *handles;
     void *statuses;
 };
+
+enum { MPI_LEAST_ROOM = 64 };
+FT_COLD bool mpi_resize_room(struct mpi_room *room, size_t capacity);
+
+FT_INLINE bool mpi_make_room(struct mpi_room *room, int count)
+{
+    return FT_LIKELY(count > 0) &&
+           (FT_LIKELY((size_t)count <= room->capacity) || mpi_resize_room(room, (size_t)count + MPI_LEAST_ROOM));
+}
+
+FT_INLINE void mpi_copy_handles(const struct mpi_room *room, mpi_word requests, size_t count)
+{
+    if (count == 1)
+        room->handles[0] = mpi_handle_at(requests, 0);
+    else
+        memcpy(room->handles, mpi_pointer(requests), count * mpi_abi.handle_size);
+}
 
 struct mpi_thread {
     struct ft_pending pending;
