@@ -179,7 +179,8 @@ mpi_handler mpi_create_error_handler; /* error_handlers.c */
     MPI_FILE(W, verb, 5) MPI_FILE(W, verb##_at, 6) MPI_FILE(W, verb##_all, 5) MPI_FILE(W, verb##_at_all, 6) \
     MPI_FILE(W, verb##_shared, 5) MPI_FILE(W, verb##_ordered, 5) MPI_FILE(W, i##verb##_all, 5) \
     MPI_FILE(W, i##verb##_at_all, 6) MPI_FILE(W, verb##_all_begin, 4) MPI_FILE(W, verb##_at_all_begin, 5) \
-    MPI_FILE(W, verb##_ordered_begin, 4)
+    MPI_FILE(W, verb##_ordered_begin, 4) MPI_FILE(X, verb##_all_end, 3) MPI_FILE(X, verb##_at_all_end, 3) \
+    MPI_FILE(X, verb##_ordered_end, 3)
 
 #define MPI_FILE_FUNCTIONS(X, W) \
     MPI_FILE(X, open, 5) MPI_FILE(X, close, 1) MPI_FILE(X, sync, 1) MPI_FILE(X, set_view, 6) MPI_FILE(X, set_size, 2) \

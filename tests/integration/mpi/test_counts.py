@@ -52,6 +52,8 @@ CALLS = {
     "MPI_Win_free": (2, 0),
     "MPI_File_open": (2, 0),
     "MPI_File_write_at_all": (2, 0),
+    "MPI_File_write_at_all_begin": (2, 0),
+    "MPI_File_write_at_all_end": (2, 0),
     "MPI_File_close": (2, 0),
     "MPI_Rsend": (2, 0),
     "MPI_Finalize": (2, 0),

@@ -133,6 +133,8 @@ static void file(void)
     MPI_File handle;
     MPI_File_open(MPI_COMM_WORLD, "file", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &handle);
     MPI_File_write_at_all(handle, rank, out, 1, MPI_BYTE, MPI_STATUS_IGNORE);
+    MPI_File_write_at_all_begin(handle, rank, out, 1, MPI_BYTE);
+    MPI_File_write_at_all_end(handle, out, MPI_STATUS_IGNORE);
     MPI_File_close(&handle);
 }
 
