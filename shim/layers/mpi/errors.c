@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* An MPICH code is its class in these bits, and above them the way to its text. */
-enum { MPICH_CLASS_MASK = 0x7F, UNKNOWN_CLASS = -1 };
+enum { MPICH_CLASS_MASK = 0x7F, MPICH_ERR_IN_STATUS = 17, UNKNOWN_CLASS = -1 };
 
 /* Stands for a call that has no wrapper, and for MPI_Init and MPI_Finalize, whose own records stay open. */
 static struct ft_op fatal_op = FT_OP(MPI, OTHER, "MPI_ERRORS_ARE_FATAL");
@@ -130,8 +130,8 @@ void mpi_note_launcher_command(const char *command, size_t size)
         return;
     const char *given = strstr(start, " exitcode=");
     const int code = given ? (int)strtol(strchr(given, '=') + 1, NULL, 10) : EXIT_FAILURE;
-    /* A failed assertion in the library gives a bare status, which would pass for a class. */
-    if (code > MPICH_CLASS_MASK)
+    /* A failed assertion in the library gives a bare status, which would pass for a class. Only one code is bare. */
+    if (code > MPICH_CLASS_MASK || code == MPICH_ERR_IN_STATUS)
         mpi_report_current_error(code);
     else
         report_current(UNKNOWN_CLASS, "MPI error", "the library asked the launcher to end the job");

@@ -1,7 +1,7 @@
 """Errors that end the job or go to the program's own handler, which may never return."""
 
 import pytest
-from harness import ALL_MPIS, TESTS, run
+from harness import ALL_MPIS, MPICH5, MVAPICH, TESTS, run
 
 ROUNDS, LATER_MESSAGES = 3, 10
 SOURCE = "mpi/error_handlers.cpp"
@@ -23,6 +23,18 @@ def test_an_error_that_ends_the_job_is_named_with_its_rank(mpi, way):
     assert why["run"]["outcome"] == "failed"
     assert mpi_errors(why)[0] == ("MPI_Recv", "MPI_ERR_TRUNCATE", 1, "1")
     assert [entry["ranks"] for entry in why["unfinished"] if entry["culprit"]] == ["1"]
+
+
+@pytest.mark.parametrize("mpi", ALL_MPIS)
+def test_a_fatal_error_of_one_among_many_requests(mpi):
+    why = launch(mpi, "fatal", "MPI_Waitall").trace.why()
+    first = why["unfinished"][0]
+    assert (why["run"]["outcome"], first["ranks"], first["call"], first["culprit"]) == ("failed", "1", "MPI_Waitall", True)
+    if mpi in (MPICH5, MVAPICH):  # These exit without a word to the launcher.
+        assert "with status 17" in first["summary"]
+    else:
+        name = "MPI_ERR_TRUNCATE" if mpi.family == "openmpi" else "MPI_ERR_IN_STATUS"
+        assert mpi_errors(why)[0] == ("MPI_Waitall", name, 1, "1")
 
 
 @pytest.mark.parametrize("mpi", ALL_MPIS)

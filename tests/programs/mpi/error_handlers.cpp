@@ -46,6 +46,9 @@ static void receive_too_little()
     } else if (call == "MPI_Waitany") {
         MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
         MPI_Waitany(1, &request, &value, MPI_STATUS_IGNORE);
+    } else if (call == "MPI_Waitall") {
+        MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+        MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
     } else {
         MPI_Comm_size(MPI_COMM_WORLD, nullptr);
     }
