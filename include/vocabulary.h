@@ -87,7 +87,8 @@ enum ft_thread_state {
 enum ft_ending {
     FT_ENDING_NONE, /* still running, or killed */
     FT_ENDING_EXIT,
-    FT_ENDING_ABORT /* abort(), a failed assertion or MPI_Abort */
+    FT_ENDING_ABORT, /* abort(), a failed assertion, MPI_Abort or a fatal MPI error */
+    FT_ENDING_CRASH  /* a fault that a handler passed on; the status is 128 and the signal's number */
 };
 
 enum ft_log_level { FT_LOG_ERROR, FT_LOG_WARNING, FT_LOG_INFO };

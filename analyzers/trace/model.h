@@ -193,6 +193,12 @@ int64_t host_time(const struct host *host, uint64_t time_ns);
 /* The same as nanoseconds since the run started. */
 uint64_t run_time(const struct run *run, const struct host *host, uint64_t time_ns);
 
+/* Whether it vanished by a fault of its own, as far as a library's handler let that be seen. */
+static inline bool process_crashed(const struct process *process)
+{
+    return process->status.ending == FT_ENDING_CRASH;
+}
+
 /* Adds to what every report of the run says that the trace lacks. */
 G_GNUC_PRINTF(2, 3) void run_note(struct run *run, const char *format, ...);
 

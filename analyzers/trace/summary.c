@@ -35,7 +35,7 @@ static void find_states(struct run *run, bool may_be_running)
         process->state = process->status.ending == FT_ENDING_EXIT    ? PROCESS_EXITED
                          : process->status.ending == FT_ENDING_ABORT ? PROCESS_ABORTED
                                                                      : PROCESS_VANISHED;
-        if (may_be_running && process->state == PROCESS_VANISHED &&
+        if (may_be_running && process->status.ending == FT_ENDING_NONE &&
             could_be_running(process, run->read_at, run->read_at))
             g_ptr_array_add(watched, process);
     }
@@ -59,7 +59,7 @@ static enum outcome outcome_of(const struct process *process)
     const struct call *finalize = process_call_with_role(process, FT_ROLE_FINALIZE);
     if (process->state == PROCESS_RUNNING)
         return OUTCOME_RUNNING;
-    if (process->state == PROCESS_ABORTED || (init && init->failed))
+    if (process->state == PROCESS_ABORTED || process_crashed(process) || (init && init->failed))
         return OUTCOME_FAILED;
     if (finalize && finalize->finished)
         return OUTCOME_FINISHED;

@@ -1,7 +1,7 @@
 /* Where the ranks of a hung, killed or failed run are, culprits first. Ranks in the same place share an entry. */
 #include "why/unfinished.h"
 
-enum { LONGEST_CYCLE_SHOWN = 8 };
+enum { LONGEST_CYCLE_SHOWN = 8, SIGNAL_BITS = 0x7F };
 
 /* Zero for places that share an entry. */
 static int compare_kind(const struct place *a, const struct place *b)
@@ -60,15 +60,25 @@ static void append_cycle(GString *text, const GArray *places, const struct place
     g_string_append(text, place == start ? "); " : " > ...); ");
 }
 
+static void append_ending(GString *text, const struct process *process, bool was_first)
+{
+    const char *first = was_first ? " first," : "";
+    const int status = process->status.exit_status;
+    if (process_crashed(process))
+        g_string_append_printf(text, "crashed%s with signal %d (%s); ", first, status & SIGNAL_BITS,
+                               g_strsignal(status & SIGNAL_BITS));
+    else
+        g_string_append_printf(text, "%s%s with status %d; ", process->state == PROCESS_ABORTED ? "aborted" : "exited",
+                               first, status);
+}
+
 static void append_blame(GString *text, const struct why *why, const GArray *places, const struct place *place,
                          const struct unfinished *entry)
 {
     const char *collective = place->collective ? place->collective->name : "the collective";
     const bool has_company = ranks_count(&entry->ranks) < places->len;
     if (has_ended(place) && place->activity != ACTIVITY_DONE) {
-        g_string_append_printf(
-            text, "%s%s with status %d; ", place->process->state == PROCESS_ABORTED ? "aborted" : "exited",
-            place->blame == BLAME_ENDED && has_company ? " first," : "", place->process->status.exit_status);
+        append_ending(text, place->process, place->blame == BLAME_ENDED && has_company);
     } else if (place->blame == BLAME_SILENT) {
         g_string_append_printf(text,
                                why->run->outcome == OUTCOME_RUNNING ? "stopped or dead, silent for %s; last seen "

@@ -64,7 +64,8 @@ void blame_by_waits(GArray *places);
 
 static inline bool has_ended(const struct place *place)
 {
-    return place->process->state == PROCESS_EXITED || place->process->state == PROCESS_ABORTED;
+    return place->process->state == PROCESS_EXITED || place->process->state == PROCESS_ABORTED ||
+           process_crashed(place->process);
 }
 
 static inline bool is_blocked(const struct place *place)

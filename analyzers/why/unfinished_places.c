@@ -103,7 +103,7 @@ static void blame_the_first_to_go(GArray *places)
     bool some_fell_silent = false;
     FOR_EACH(struct place, place, places) {
         const bool went_early = (double)end_ns - (double)place->last_seen_ns > heartbeat_slack_ns(place->process);
-        if (place->activity != ACTIVITY_DONE && place->process->state == PROCESS_VANISHED &&
+        if (place->activity != ACTIVITY_DONE && place->process->state == PROCESS_VANISHED && !has_ended(place) &&
             (went_early || (some_run && !first))) {
             place->blame = BLAME_SILENT;
             place->for_ns = (uint64_t)latest_ns - (uint64_t)place->last_seen_ns;

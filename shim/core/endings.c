@@ -1,14 +1,15 @@
-/* The ways out of a process that run no destructor. Signals need nothing: a trace is whole at every instant. */
+/* The ways out of a process that run no destructor. None needs a signal handler: a trace is whole at every instant. */
 #include "core/recorder.h"
 #include "core/symbols.h"
 
 #undef NDEBUG
 #include <assert.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { ABORT_STATUS = 128 + SIGABRT };
+enum { SIGNAL_STATUS = 128, ABORT_STATUS = SIGNAL_STATUS + SIGABRT };
 
 FT_INTERPOSE(ft_libc, abort);
 FT_EXPORT void abort(void)
@@ -24,6 +25,23 @@ FT_EXPORT void __assert_fail(const char *assertion, const char *file, unsigned l
     ft_dying(FT_ENDING_ABORT, ABORT_STATUS);
     FT_NEXT(__assert_fail)(assertion, file, line, function);
     __builtin_unreachable();
+}
+
+static bool is_fatal_fault(int number)
+{
+    FT_KEEP_ERRNO;
+    struct sigaction action;
+    return (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGABRT) &&
+           sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
+}
+
+/* Handlers such as Open MPI's and UCX's print a stack, step aside and raise the signal again. */
+FT_INTERPOSE(ft_libc, raise);
+FT_EXPORT int raise(int number)
+{
+    if (is_fatal_fault(number))
+        ft_dying(FT_ENDING_CRASH, SIGNAL_STATUS + number);
+    return FT_NEXT(raise)(number);
 }
 
 FT_INTERPOSE(ft_libc, _exit);

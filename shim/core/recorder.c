@@ -116,7 +116,7 @@ static bool is_recording_process(void)
 
 static void note_ending(enum ft_ending ending, int status)
 {
-    if (is_recording_process() && ft_status()->ending != FT_ENDING_ABORT) {
+    if (is_recording_process() && ft_status()->ending <= FT_ENDING_EXIT) {
         FT_PUBLISH(ft_status()->exit_status, status);
         FT_PUBLISH(ft_status()->ending, ending);
     }

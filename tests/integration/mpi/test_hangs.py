@@ -1,7 +1,7 @@
 """Hung and dying jobs: `why` names the rank to blame first."""
 
 import pytest
-from harness import CONDA_MPIS, MPICH, OPENMPI, library, run, start, wait_until
+from harness import CONDA_MPIS, MPICH, OPEN_MPIS, OPENMPI, library, run, start, wait_until
 
 CULPRIT = "5"
 SECOND_NS = 10**9
@@ -95,11 +95,19 @@ def test_other_hangs(way, call, words):
     assert unfinished[0]["call"] == call and words in unfinished[0]["summary"]
 
 
-@pytest.mark.parametrize(("way", "call"), [("abort", "MPI_Abort"), ("crash", None)])
+@pytest.mark.parametrize(("way", "call"), [("abort", "MPI_Abort"), ("killed", None)])
 def test_rank_that_died_first(way, call):
     why = run(command(way, FEW), check=False).trace.why()
     assert why["run"]["outcome"] == ("failed" if way == "abort" else "cut-short")
     assert places(why["unfinished"])[0][:2] == (CULPRIT, call)
+
+
+@pytest.mark.unsanitized("ASan takes the signal for itself")
+@pytest.mark.parametrize("mpi", [*OPEN_MPIS, pytest.param(MPICH, id="mpich")])
+def test_a_crash_is_seen_through_the_librarys_handler(mpi):
+    why = run(command("fault", 2, mpi), check=False).trace.why()
+    assert (why["run"]["outcome"], culprits(why["unfinished"])) == ("failed", ["1"])
+    assert "crashed first, with signal 11 (Segmentation fault); outside MPI" in why["unfinished"][0]["summary"]
 
 
 @pytest.mark.long

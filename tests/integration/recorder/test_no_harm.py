@@ -231,6 +231,18 @@ def test_death_at_a_random_moment_loses_at_most_one_operation(daemon, tries):
         assert events.count("fabtrace:enter:") == events.count("fabtrace:leave:") > 0
 
 
+@pytest.mark.unsanitized("ASan takes the signal for itself")
+def test_a_fault_that_the_program_raises_and_survives_is_no_crash():
+    script = """
+import ctypes, signal
+ctypes.CDLL("libibverbs.so.1").ibv_get_device_list(None)
+for action in (signal.SIG_IGN, lambda *_: None):
+    signal.signal(signal.SIGFPE, action)
+    signal.raise_signal(signal.SIGFPE)
+"""
+    assert run(["python3", "-c", script]).trace.why()["run"]["outcome"] == "finished"
+
+
 def test_a_running_job_is_told_from_one_just_killed():
     with start(subject("init", "say=ready", "nap=100000")) as job:
         job.wait_for_output("ready")

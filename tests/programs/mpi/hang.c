@@ -140,7 +140,14 @@ static void abort_job(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void crash(void)
+static void fault(void)
+{
+    if (rank == culprit)
+        *(volatile char *)"read-only" = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void killed(void)
 {
     if (rank == culprit) {
         sleep(1);
@@ -154,12 +161,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"skip", skip},         {"skip-then-receive", skip_then_receive},
-                {"extra", extra},       {"mismatch", mismatch},
-                {"busy", busy},         {"cycle", cycle},
-                {"stop", stop},         {"wrong-tag", wrong_tag},
-                {"poll", poll_in_vain}, {"abort", abort_job},
-                {"crash", crash},       {"many-requests", many_requests}};
+    } ways[] = {{"skip", skip},
+                {"skip-then-receive", skip_then_receive},
+                {"extra", extra},
+                {"mismatch", mismatch},
+                {"busy", busy},
+                {"cycle", cycle},
+                {"stop", stop},
+                {"wrong-tag", wrong_tag},
+                {"poll", poll_in_vain},
+                {"abort", abort_job},
+                {"killed", killed},
+                {"fault", fault},
+                {"many-requests", many_requests}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
