@@ -31,7 +31,7 @@ FT_UNSANITIZED static struct ft_decision decide(void *handle, const char *name, 
         return (struct ft_decision){.pass_to = real};
     FT_EACH_SYMBOL(entry) {
         struct ft_symbol *symbol = *entry;
-        if (symbol->library == &ft_libc || !ft_same_text(symbol->name, name))
+        if (symbol->library == &ft_libc || !symbol->wrapper || !ft_same_text(symbol->name, name))
             continue;
         if (version && symbol->version && !ft_same_text(version, symbol->version))
             continue;

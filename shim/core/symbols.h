@@ -40,17 +40,20 @@ struct ft_symbol {
     const char *version; /* NULL: the default */
 };
 
-#define FT_SYMBOL(owner, function, text, node)                                                                   \
-    static struct ft_symbol ft_symbol_##function = {.wrapper = (ft_function *)(function), &(owner), text, node}; \
+#define FT_SYMBOL(owner, function, stand_in, text, node)                                                         \
+    static struct ft_symbol ft_symbol_##function = {.wrapper = (ft_function *)(stand_in), &(owner), text, node}; \
     static struct ft_symbol *const ft_listed_##function __attribute__((used, section("ft_symbols"))) =           \
         &ft_symbol_##function
 
-#define FT_INTERPOSE(library, function) FT_SYMBOL(library, function, #function, NULL)
+#define FT_INTERPOSE(library, function) FT_SYMBOL(library, function, function, #function, NULL)
+
+/* For FT_NEXT() of a function that has no wrapper, where ft_lookup() would be too slow. */
+#define FT_IMPORT(library, function) FT_SYMBOL(library, function, NULL, #function, NULL)
 
 #define FT_INTERPOSE_VERSION(library, wrapper, name, version)                                     \
     FT_EXPORT extern __typeof__(wrapper) ft_versioned_##wrapper __attribute__((alias(#wrapper))); \
     __asm__(".symver ft_versioned_" #wrapper ", " name "@" version);                              \
-    FT_SYMBOL(library, wrapper, name, version)
+    FT_SYMBOL(library, wrapper, wrapper, name, version)
 
 FT_COLD ft_function *ft_resolve(struct ft_symbol *symbol);
 

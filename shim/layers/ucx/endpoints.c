@@ -1,6 +1,7 @@
 #include "layers/ucx/endpoints.h"
 
 #include "core/recorder.h"
+#include "layers/ucx/requests.h"
 #include "layers/ucx/transports.h"
 #include "record/facts.h"
 
@@ -63,10 +64,9 @@ void ft_ucx_note_connected(ucp_ep_h ep)
 
 static bool has_failed(ucs_status_ptr_t result)
 {
-    __typeof__(ucp_request_check_status) *status_of = FT_UCP_FUNCTION(ucp_request_check_status);
     if (!UCS_PTR_IS_PTR(result) || result == UCS_STATUS_PTR(UCS_INPROGRESS))
         return UCS_PTR_IS_ERR(result);
-    return !status_of || status_of(result) < UCS_OK;
+    return ft_ucx_request_status(result) < UCS_OK;
 }
 
 struct ft_ucx_route ft_ucx_settle(ucp_ep_h ep, enum ft_ucx_protocol protocol, ucs_status_ptr_t result)

@@ -99,7 +99,17 @@ FT_INLINE bool note_usual_completion(void *request, enum ft_ucx_shape shape, uin
     return is_usual;
 }
 
-/* UCX never calls the callback of a request that is freed before it completes. */
+FT_IMPORT(ft_ucp, ucp_request_check_status);
+ucs_status_t ft_ucx_request_status(void *request)
+{
+    __typeof__(ucp_request_check_status) *status_of = FT_NEXT(ucp_request_check_status);
+    return status_of ? status_of(request) : UCS_ERR_UNSUPPORTED;
+}
+
+/*
+ * UCX never calls the callback of a request that is freed before it completes. It shows one as complete just before
+ * that call, so the thread that frees it can overtake the one that is about to report it.
+ */
 FT_INTERPOSE(ft_ucp, ucp_request_free);
 FT_EXPORT void ucp_request_free(void *request)
 {
@@ -107,7 +117,7 @@ FT_EXPORT void ucp_request_free(void *request)
     if (__atomic_load_n(&table->count, __ATOMIC_RELAXED)) {
         ft_biased_lock(&table->lock);
         const struct ft_request *found = ft_pending_find(table, (uintptr_t)request);
-        if (found && !(found->flags & COMPLETED_EARLY))
+        if (found && !(found->flags & COMPLETED_EARLY) && ft_ucx_request_status(request) == UCS_INPROGRESS)
             ft_pending_take(table, (uintptr_t)request);
         ft_biased_unlock(&table->lock);
     }

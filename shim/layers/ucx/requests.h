@@ -33,6 +33,8 @@ FT_INLINE ft_function *ft_ucx_relay(struct ft_ucx_poster *poster, ft_function *c
     return FT_LIKELY(latest && latest->callback == callback) ? latest->relay : ft_ucx_find_relay(poster, callback);
 }
 
+ucs_status_t ft_ucx_request_status(void *request);
+
 /* Requests are spread over tables by the page that they lie in, so that threads with a worker each rarely meet. */
 enum { FT_UCX_TABLE_BITS = 6, FT_UCX_PAGE_BITS = 12 };
 

@@ -31,7 +31,7 @@ def totals(trace, kind):
 SMALLS = (ROUNDS, ROUNDS * SMALL)
 TWICE = (2 * ROUNDS, 2 * ROUNDS * SMALL)
 BOTH_SIZES = (2 * ROUNDS, ROUNDS * (SMALL + LARGE))
-THREADED = (THREADS * ROUNDS**2, THREADS * ROUNDS**2 * SMALL)
+THREADED = (THREADS * ROUNDS**3, THREADS * ROUNDS**3 * SMALL)
 COMPLETIONS = {
     "tags": {"ucp_tag_send_nbx": BOTH_SIZES, "ucp_tag_recv_nbx": BOTH_SIZES},
     "unexpected": {"ucp_tag_send_nbx": SMALLS, "ucp_tag_recv_nbx": SMALLS},

@@ -213,7 +213,7 @@ static void abandoned(void)
 static void *share_workers(void *unused)
 {
     char buffer[SMALL];
-    for (int i = 0; i < ROUNDS; i++) {
+    for (int i = 0; i < ROUNDS * ROUNDS; i++) {
         void *receive = ucp_tag_recv_nbx(pair.receiver, buffer, sizeof buffer, TAG, exact, &with_callback);
         OK(finish(&pair, ucp_tag_send_nbx(pair.ep, out, SMALL, TAG, &plain)));
         sched_yield();
