@@ -54,6 +54,11 @@ static int number_variable(const char *name)
     return *text && !*end && number >= 0 && number <= INT_MAX ? (int)number : -1;
 }
 
+int ft_launch_descriptor(void)
+{
+    return number_variable("PMI_FD");
+}
+
 static uint64_t hash_variable(uint64_t hash, const char *name)
 {
     return ft_hash_text(hash, variable(name));
@@ -87,7 +92,7 @@ static uint64_t hash_hydra_address(uint64_t hash)
 {
     struct ucred proxy;
     socklen_t size = sizeof proxy;
-    if (syscall(SYS_getsockopt, number_variable("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+    if (syscall(SYS_getsockopt, ft_launch_descriptor(), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
         return hash;
     char words[PATH_MAX];
     const ssize_t length = ft_read_file(words, sizeof words, "/proc/%d/cmdline", proxy.pid);

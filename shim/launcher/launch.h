@@ -16,4 +16,7 @@ void ft_launch_load(int argc, char **argv);
 
 void ft_launch_identify(struct ft_launch *launch);
 
+/* The socket on which a rank speaks PMI with its launcher, or -1. */
+int ft_launch_descriptor(void);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/recorder.h"
 #include "core/text.h"
+#include "launcher/launch.h"
 #include "record/call.h"
 #include "record/journal.h"
 
@@ -114,8 +115,7 @@ void mpi_report_fatal_text(const char *text)
 
 void mpi_watch_launcher(bool wanted)
 {
-    const char *descriptor = wanted && mpi_abi.family != MPI_FAMILY_OPEN_MPI ? getenv("PMI_FD") : NULL;
-    mpi_launcher_descriptor = descriptor ? (int)strtol(descriptor, NULL, 10) : -1;
+    mpi_launcher_descriptor = wanted && mpi_abi.family != MPI_FAMILY_OPEN_MPI ? ft_launch_descriptor() : -1;
 }
 
 /* PMI-1 says "cmd=abort exitcode=N". PMI-2 has the command's length in front, and need not give a code. */
