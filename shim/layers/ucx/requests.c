@@ -115,6 +115,7 @@ FT_EXPORT void ucp_request_free(void *request)
 {
     struct ft_pending *table = ft_ucx_table_of(request);
     if (__atomic_load_n(&table->count, __ATOMIC_RELAXED)) {
+        (void)FT_NEXT(ucp_request_check_status); /* finding it takes the loader's lock, so not under ours */
         ft_biased_lock(&table->lock);
         const struct ft_request *found = ft_pending_find(table, (uintptr_t)request);
         if (found && !(found->flags & COMPLETED_EARLY) && ft_ucx_request_status(request) == UCS_INPROGRESS)
